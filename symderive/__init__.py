@@ -1,0 +1,1 @@
+"""Derive, check and compile the calculus of probability densities."""

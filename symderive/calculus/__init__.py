@@ -1,0 +1,1 @@
+"""Derivatives: readable ones for people, and a shared graph for generated code."""

@@ -1,0 +1,1 @@
+"""From one program to source text and native kernels."""

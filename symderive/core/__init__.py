@@ -1,0 +1,1 @@
+"""What every layer shares: expressions, declarations, tables, errors and display."""

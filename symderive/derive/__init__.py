@@ -1,0 +1,1 @@
+"""Squares, marginals and conditionals, with steps that the checker can test."""

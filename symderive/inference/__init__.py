@@ -1,0 +1,1 @@
+"""Modes, Laplace approximations and samplers."""

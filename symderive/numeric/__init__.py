@@ -1,0 +1,1 @@
+"""Derivatives of black-box functions, with error bounds."""

@@ -1,0 +1,1 @@
+"""Slow and trustworthy evaluation: balls, quadrature and admissible points."""
