@@ -21,7 +21,8 @@ class Declaration:
 
     The bounds hold for each element, and may mention other names and the indices of `axes`.
     An integer's finite bounds are inclusive. A simplex lies along the last axis and has bounds 0
-    and 1; "symmetric" and "positive definite" describe the last two axes.
+    and 1; "symmetric" and "positive definite" describe the last two axes. `written` is the
+    user's own symbol, where the input was SymPy, so that results come back in it.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Declaration:
     integer: bool = False
     structure: Structure | None = None
     random: bool = False
+    written: Symbol | None = None
 
     @property
     def symbol(self) -> Symbol:
