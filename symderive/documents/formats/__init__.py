@@ -1,0 +1,1 @@
+"""Files to ordered blocks of prose and mathematics."""
