@@ -23,3 +23,9 @@ def log_of(density: Expr, scope: Scope) -> Expr:
     if isinstance(density, Det):
         return LogDet(density.matrix)
     return sympy.log(density if is_nonnegative(density, scope) else sympy.Abs(density))
+
+
+def expand_logs(expr: Expr, scope: Scope) -> Expr:
+    """`expr` with each log taken through the products, powers and exponentials inside it."""
+    logs = {each: log_of(each.args[0], scope) for each in expr.atoms(sympy.log)}
+    return expr.xreplace({old: new for old, new in logs.items() if not new.has(sympy.Abs)})
