@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ import sympy
 from sympy import Basic, Expr, Symbol
 
 from symderive.core.arrays import Axis
-from symderive.core.claims import Step
+from symderive.core.claims import Claim, Step
 from symderive.core.errors import InputError
 from symderive.core.logs import log_of
 from symderive.core.scope import Declaration, Scope
@@ -59,19 +59,35 @@ class Problem:
     conditions: Basic = sympy.true
     steps: tuple[Step, ...] = ()
 
+    def mapped(self, change: Callable[[Basic], Basic]) -> Problem:
+        """This with `change` applied to every expression in it. Steps keep their own scopes."""
+        scope, conditions = self.scope.mapped(change), change(self.conditions)
+        return replace(self, expr=change(self.expr), scope=scope, conditions=conditions)
+
 
 @dataclass(frozen=True)
 class Statement:
     """A model's ``target ~ Family(...)`` line, repeated over `axes`.
 
     `target` is a symbol, an Element or, for a multivariate family, a Tabulated. `family` is a name
-    in the table and `parameters` go by the table's names.
+    in the table and `parameters` go by the table's names. An index in `limits` runs from its first
+    to its last value only.
     """
 
     target: Expr
     family: str
     parameters: tuple[tuple[str, Basic], ...]
     axes: tuple[Axis, ...] = ()
+    limits: tuple[tuple[Symbol, Expr, Expr], ...] = ()
+
+    def mapped(self, change: Callable[[Basic], Basic]) -> Statement:
+        return Statement(
+            change(self.target),
+            self.family,
+            tuple((name, change(value)) for name, value in self.parameters),
+            tuple(Axis(axis.index, change(axis.size)) for axis in self.axes),
+            tuple((at, change(first), change(last)) for at, first, last in self.limits),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +110,24 @@ class Joint:
     @cached_property
     def log(self) -> Problem:
         """The log density, with the log taken through products, powers and exponentials."""
-        expr = self.expr if self.in_logs else log_of(self.expr, self.scope)
-        return Problem(expr, self.scope, self.data, self.conditions)
+        expr, steps = self.expr, self.steps
+        if not self.in_logs:
+            expr = log_of(self.expr, self.scope)
+            whole = sympy.log(self.expr, evaluate=False)
+            claim = Claim(whole, expr, self.scope, conditions=self.conditions)
+            steps += (Step("Take the log, factor by factor", claim),)
+        return Problem(expr, self.scope, self.data, self.conditions, steps)
+
+    def mapped(self, change: Callable[[Basic], Basic]) -> Joint:
+        """This with `change` applied to every expression in it. Steps keep their own scopes."""
+        return replace(
+            self,
+            expr=change(self.expr),
+            scope=self.scope.mapped(change),
+            conditions=change(self.conditions),
+            statements=tuple(each.mapped(change) for each in self.statements),
+            definitions=tuple((name, change(value)) for name, value in self.definitions),
+        )
 
     @property
     def density(self) -> Expr:

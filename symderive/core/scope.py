@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import sympy
@@ -11,6 +11,7 @@ from sympy import Basic, Expr, Symbol
 
 from symderive.core.arrays import Axis, Element, symbol
 from symderive.core.errors import InputError
+from symderive.core.names import canonical
 
 Structure = Literal["simplex", "symmetric", "positive definite"]
 
@@ -83,8 +84,6 @@ class Scope:
 
     def variable(self, name: str | Symbol) -> Declaration:
         """The variable that a user asked for, in any spelling of its name."""
-        from symderive.core.names import canonical
-
         wanted = canonical(str(name))
         for each in self.variables:
             if each.name == wanted:
@@ -102,3 +101,12 @@ class Scope:
             tuple(each for each in self.variables if each.name in held) + self.parameters,
             self.facts,
         )
+
+    def mapped(self, change: Callable[[Basic], Basic]) -> Scope:
+        """This scope with `change` applied to every bound and fact."""
+
+        def moved(each: Declaration) -> Declaration:
+            return replace(each, lower=change(each.lower), upper=change(each.upper))
+
+        facts = tuple(fact for fact in map(change, self.facts) if fact is not sympy.true)
+        return Scope((*map(moved, self.variables),), (*map(moved, self.parameters),), facts)

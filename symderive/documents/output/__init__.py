@@ -1,0 +1,1 @@
+"""Reports laid out for a terminal, for CI and for a browser."""
