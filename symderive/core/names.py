@@ -6,12 +6,15 @@ import re
 import unicodedata
 from functools import lru_cache
 
-_LOWER = ["alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "iota", "kappa", "lambda", "mu", "nu", "xi", "omicron", "pi", "rho", "sigma", "tau", "upsilon", "phi", "chi", "psi", "omega"]
-_LETTERS = dict(zip("αβγδεζηθικλμνξοπρστυφχψω", _LOWER, strict=True))
+_LETTERS = {
+    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    for letter in "αβγδεζηθικλμνξοπρστυφχψω"
+}
 _LETTERS |= {letter.upper(): name.capitalize() for letter, name in _LETTERS.items()}
 GREEK = frozenset(_LETTERS.values())
 
-_SPELLED_OUT = str.maketrans(_LETTERS | {"ς": "sigma", "ħ": "hbar", "∞": "oo"})
+_ACCENTS = {"\u0302": "_hat", "\u0303": "_tilde", "\u0304": "_bar", "\u0305": "_bar"}
+_SPELLED_OUT = str.maketrans(_LETTERS | _ACCENTS | {"ς": "sigma", "ħ": "hbar", "∞": "oo"})
 _VARIANTS = {f"var{name}": name for name in GREEK} | {"infty": "oo"}
 _LOWERED = re.compile("[₀-₉ₐ-ₜᵢ-ᵪⱼ]+")
 
@@ -24,6 +27,6 @@ def canonical(name: str) -> str:
     ('sigma', 'epsilon', 'x_0')
     """
     name = _LOWERED.sub(r"_\g<0>", name.replace("ℓ", "ell"))
-    name = unicodedata.normalize("NFKC", name).translate(_SPELLED_OUT)
+    name = unicodedata.normalize("NFC", unicodedata.normalize("NFKD", name).translate(_SPELLED_OUT))
     stem, joint, label = re.sub(r"[\\{}]", "", name).partition("_")
     return _VARIANTS.get(stem, stem) + joint + label

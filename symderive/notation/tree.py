@@ -6,7 +6,7 @@ brackets leave no node and lie outside the span of what they enclose. Sums and p
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cache
@@ -58,7 +58,7 @@ class Dots(Node):
 class Accent(Node):
     """`kind` is hat, bar, tilde, vec, dot, ddot, check, breve, underline, star, dagger or prime.
 
-    On a name it lies inside any subscript: `x_i'` and `\\hat{x_i}` are read as `x'_i`, `\\hat{x}_i`.
+    On a name it lies inside any subscript: `x_i'` is `x'_i`, and `\\hat{x_i}` is `\\hat{x}_i`.
     """
 
     kind: str
@@ -117,9 +117,16 @@ class Apply(Node):
 
 @dataclass(frozen=True)
 class Unsettled(Node):
-    """Marks `x(y)^2` and the like, whose grouping depends on an Apply. `resolve` removes it."""
+    """Marks `x(y)^2` and the like, whose grouping depends on an Apply. `resolve` removes it.
+
+    `left` and `right` say that the first or last child of `body` stood without brackets, so that
+    only its nearest factor belongs there. With `strict`, a product on the right is an error.
+    """
 
     body: Node
+    left: bool = False
+    right: bool = False
+    strict: bool = False
 
 
 @dataclass(frozen=True)
@@ -190,8 +197,8 @@ class Listing(Node):
     """Items, by their `brackets`.
 
     "()" and "[]" are tuples, lists or intervals; "(]" and "[)" intervals; "{}" a set; "⟨⟩" a mean
-    or an inner product; "" bare commas; ".." the integers `0..n`; ":" the slice `1:n`; and "{|}"
-    the set of the first item such that the others hold.
+    or an inner product; "" bare commas; ".." the integers `0..n`; ":" the slice `1:n`; "|" the
+    first item given the others; and "{|}" the set of the first item such that the others hold.
     """
 
     brackets: str
@@ -320,6 +327,8 @@ class Logic(Node):
     operands: tuple[Node, ...]
 
 
+MINUS_ONE = Negate(Number(Fraction(1)))
+
 AnyNode = TypeVar("AnyNode", bound=Node)
 
 
@@ -378,6 +387,24 @@ def covering(first: Node, last: Node) -> Span:
     return Span(first.span.start, last.span.end)
 
 
+def one(span: Span = NOWHERE) -> Number:
+    return Number(Fraction(1), span=span)
+
+
+def product_of(factors: Sequence[Node], span: Span, operators: Sequence[str] = ()) -> Node:
+    """The only factor, or their Product, by juxtaposition unless `operators` are given."""
+    if len(factors) == 1:
+        return factors[0]
+    return Product(tuple(factors), tuple(operators) or ("",) * (len(factors) - 1), span=span)
+
+
+def stem(node: Node) -> Name | None:
+    """The name under any accents and scripts, if `node` is such a decorated name."""
+    while isinstance(node, Accent | Subscript | Superscript):
+        node = node.base
+    return node if isinstance(node, Name) else None
+
+
 def keyword(argument: Node) -> tuple[Node, Node] | None:
     """The two sides of an argument written `name = value`."""
     if isinstance(argument, Chain) and [sign.relation for sign in argument.signs] == ["="]:
@@ -393,11 +420,11 @@ def flat_name(node: Node) -> str | None:
     match node:
         case Name(text):
             return text
-        case Accent(kind, base) if stem := flat_name(base):
-            return f"{stem}_{kind}"
-        case Subscript(base, indices) | Superscript(base, indices) if stem := flat_name(base):
+        case Accent(kind, base) if inner := flat_name(base):
+            return f"{inner}_{kind}"
+        case Subscript(base, indices) | Superscript(base, indices) if inner := flat_name(base):
             labels = [str(i.value) if isinstance(i, Number) else flat_name(i) for i in indices]
             joint = "_" if isinstance(node, Subscript) else "__"
-            name = stem + joint + "".join(filter(None, labels))
+            name = inner + joint + "".join(filter(None, labels))
             return name if all(labels) and name.isidentifier() else None
     return None
