@@ -13,7 +13,7 @@ from sympy import Basic
 
 from symderive.core.claims import Step
 from symderive.core.printing import to_latex, to_text
-from symderive.core.scope import Scope
+from symderive.core.scope import Declaration, Scope
 
 
 class Math(NamedTuple):
@@ -70,6 +70,30 @@ def conditions_block(conditions: Basic, scope: Scope | None = None) -> list[Bloc
     if conditions == sympy.true:
         return []
     return [Text("provided that ", math(conditions, scope=scope))]
+
+
+def declared(declarations: Iterable[Declaration], scope: Scope) -> Math:
+    """Declarations as a user would write them."""
+    pieces = [piece for each in declarations for piece in (Math(", ", r",\ "), *_declared(each))]
+    return math(*pieces[1:], scope=scope)
+
+
+def _declared(each: Declaration) -> list[Basic | Math | str]:
+    name = each.element
+    if each.structure:
+        words = " in simplex" if each.structure == "simplex" else f" {each.structure}"
+        return [name, Math(words, rf"\text{{{words}}}")]
+    if each.integer:
+        dots = Math("..", r", \dots, ")
+        return [name, Math(" in ", r" \in \{"), each.lower, dots, each.upper, Math("", r"\}")]
+    below, above = (
+        Math(" <= ", r" \le ") if included else " < "
+        for included in (each.includes_lower, each.includes_upper)
+    )
+    if each.upper is sympy.oo:
+        sign = Math(" >= ", r" \ge ") if each.includes_lower else " > "
+        return [name] if each.lower is -sympy.oo else [name, sign, each.lower]
+    return [*([each.lower, below] * (each.lower is not -sympy.oo)), name, above, each.upper]
 
 
 def steps_blocks(steps: Iterable[Step]) -> list[Block]:

@@ -35,7 +35,7 @@ _MATRIX_CALLS = {
 
 def name_of(symbol: Basic) -> str:
     if isinstance(symbol, sympy.Dummy):
-        return f"{canonical(symbol.name)}_{symbol.dummy_index}"
+        return f"_{canonical(symbol.name)}_{symbol.dummy_index}"
     return canonical(symbol.name)
 
 

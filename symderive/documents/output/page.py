@@ -31,8 +31,25 @@ small, .why { opacity: .75; font-size: .85rem }
 """
 # Anything else, such as href or style, would let a document's text act on the page.
 _ATTRIBUTES = frozenset(
-    "accent accentunder columnalign displaystyle fence form linethickness lspace mathvariant "
-    "maxsize minsize movablelimits rspace scriptlevel separator stretchy width".split()
+    [
+        "accent",
+        "accentunder",
+        "columnalign",
+        "displaystyle",
+        "fence",
+        "form",
+        "linethickness",
+        "lspace",
+        "mathvariant",
+        "maxsize",
+        "minsize",
+        "movablelimits",
+        "rspace",
+        "scriptlevel",
+        "separator",
+        "stretchy",
+        "width",
+    ]
 )
 
 

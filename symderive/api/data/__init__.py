@@ -1,0 +1,1 @@
+"""Users' data: read from files and frames, checked, and bound to a formula."""
