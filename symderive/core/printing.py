@@ -3,34 +3,112 @@
 from __future__ import annotations
 
 import sympy
-from sympy import Basic
+from sympy import Basic, Expr
 
-from symderive.core.arrays import Element, Indicator, Prod, Total, parts
+from symderive.core.arrays import (
+    Binder,
+    Det,
+    Element,
+    Indicator,
+    InverseEntry,
+    LogDet,
+    MatrixFunction,
+    Partial,
+    Prod,
+    Tabulated,
+    Total,
+    fresh_index,
+    parts,
+    substitute,
+)
+from symderive.core.contractions import has_arrays, symbols_in, unguarded
 from symderive.core.scope import Scope
-
-
-def to_plain(expr: Basic) -> Basic:
-    """What users get as ``.expr``: SymPy's own classes, and symbols with no assumptions."""
-    plain: dict[Basic, Basic] = {}
-    for part in parts(expr):
-        args = [plain[arg] for arg in part.args]
-        if part.is_Symbol:
-            plain[part] = sympy.Symbol(part.name)
-        elif isinstance(part, Element):
-            plain[part] = sympy.IndexedBase(args[0])[tuple(args[1:])]
-        elif isinstance(part, Total | Prod):
-            kind = sympy.Sum if isinstance(part, Total) else sympy.Product
-            plain[part] = kind(args[0], tuple(args[1:]))
-        elif isinstance(part, Indicator):
-            plain[part] = sympy.Piecewise((1, args[0]), (0, True))
-        else:
-            plain[part] = part.func(*args) if args else part
-    return plain[expr]
+from symderive.core.typesetting.latex import TextbookPrinter
+from symderive.core.typesetting.matrix_view import in_matrix_notation
+from symderive.core.typesetting.text import TextPrinter
 
 
 def to_text(expr: Basic, scope: Scope | None = None) -> str:
-    return sympy.sstr(to_plain(expr))
+    """Text in the input language, in matrix notation where that is shorter."""
+    scope = scope or Scope()
+    return str(TextPrinter(scope).doprint(_for_reading(expr, scope)))
 
 
 def to_latex(expr: Basic, scope: Scope | None = None) -> str:
-    return sympy.latex(to_plain(expr))
+    scope = scope or Scope()
+    return str(TextbookPrinter(scope).doprint(_for_reading(expr, scope)))
+
+
+def _for_reading(expr: Basic, scope: Scope) -> Basic:
+    expr = sympy.S(expr)
+    return in_matrix_notation(_unshadowed(expr), scope) if has_arrays(expr) else expr
+
+
+def _unshadowed(expr: Basic, outer: frozenset[str] = frozenset()) -> Basic:
+    """With no index that hides an outer one, and with index guards as indicators."""
+    if not expr.args or isinstance(expr, Element):
+        return expr
+    if isinstance(expr, sympy.NDimArray):
+        return expr.applyfunc(_unshadowed)
+    expr = unguarded(expr)
+    if isinstance(expr, Binder):
+        outer |= {each.name for each in symbols_in(expr)}
+        for old in expr.bound:
+            new = fresh_index(old.name, outer)
+            if new != old:
+                new = fresh_index(old.name, outer | {each.name for each in expr.bound})
+                expr = expr.func(*(substitute(arg, {old: new}) for arg in expr.args))
+            outer |= {new.name}
+    args = tuple(_unshadowed(arg, outer) for arg in expr.args)
+    return expr if args == expr.args else expr.func(*args)
+
+
+def to_plain(expr: Basic, scope: Scope | None = None) -> Basic:
+    """What users get as ``.expr``: SymPy's own classes, in their own symbols or in plain ones.
+
+    An array of symbolic size is an ArrayComprehension, and ``.subs(size, 3).doit()`` lists it.
+    """
+    written = {each.symbol: each.written for each in scope or () if each.written is not None}
+    plain: dict[Basic, Basic] = {}
+    for part in parts(sympy.S(expr)):
+        if part.is_Symbol:
+            plain[part] = written[part] if part in written else sympy.Symbol(part.name)
+        elif isinstance(part, MatrixFunction):
+            matrix = _matrix(*(plain[arg] for arg in part.matrix.args))
+            plain[part] = _of_matrix(part, matrix, [plain[arg] for arg in part.args[1:]])
+        else:
+            plain[part] = _plain(part, [plain[arg] for arg in part.args])
+    return plain[sympy.S(expr)]
+
+
+def _plain(part: Basic, args: list[Basic]) -> Basic:
+    if isinstance(part, Element):
+        array = args[0] if isinstance(args[0], sympy.IndexedBase | sympy.MatrixExpr) else None
+        if isinstance(array, sympy.MatrixExpr):
+            return array[(*args[1:], 0)[:2]]
+        return (sympy.IndexedBase(args[0]) if array is None else array)[tuple(args[1:])]
+    if isinstance(part, Total | Prod):
+        return (sympy.Sum if isinstance(part, Total) else sympy.Product)(args[0], tuple(args[1:]))
+    if isinstance(part, Tabulated):
+        return sympy.tensor.array.ArrayComprehension(args[0], *((i, 0, n - 1) for i, n in args[1:]))
+    if isinstance(part, Indicator):
+        return sympy.Piecewise((1, args[0]), (0, True))
+    if isinstance(part, Partial):
+        return sympy.Derivative(*args)
+    return part.func(*args) if args else part
+
+
+def _matrix(body: Expr, rows: sympy.Tuple, columns: sympy.Tuple) -> sympy.MatrixExpr:
+    matrix = sympy.FunctionMatrix(rows[1], columns[1], sympy.Lambda((rows[0], columns[0]), body))
+    return matrix.as_explicit() if rows[1].is_Integer else matrix
+
+
+def _of_matrix(node: MatrixFunction, matrix: sympy.MatrixExpr, indices: list[Basic]) -> Expr:
+    kinds = {
+        InverseEntry: lambda: sympy.matrices.expressions.matexpr.MatrixElement(
+            sympy.Inverse(matrix), *indices
+        ),
+        Det: lambda: sympy.Determinant(matrix),
+        LogDet: lambda: sympy.log(sympy.Abs(sympy.Determinant(matrix), evaluate=False)),
+    }
+    return kinds[node.func]()

@@ -1,0 +1,1 @@
+"""Derivatives and index algebra on SymPy expressions, for results that people read."""

@@ -1,0 +1,334 @@
+"""Read chains of contractions as matrix products.
+
+The indices of a product are the nodes of a graph. A factor with two of them is an edge, and one
+with a single index sits on a node. A path is then a matrix product and a cycle is a trace.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from contextlib import suppress
+from itertools import combinations
+
+import sympy
+from sympy import Basic, Expr, KroneckerDelta, Mul, Symbol
+
+from symderive.core.arrays import (
+    Axis,
+    Element,
+    InverseEntry,
+    LogDet,
+    MatrixFunction,
+    Partial,
+    Tabulated,
+    Total,
+    fresh_index,
+    substitute,
+)
+from symderive.core.contractions import (
+    Contraction,
+    flattened,
+    is_finite_sum,
+    is_whole_axis,
+    split,
+    symbols_in,
+)
+from symderive.core.scope import Scope
+from symderive.core.typesetting import shapes
+from symderive.core.typesetting.shapes import Chain, Form, Listed, Transposed, Whole, is_array
+
+Axes = tuple[Axis, ...]
+_LONGEST_CHAIN = 16
+
+
+class NoView(Exception):
+    """Indices say this better, or matrices cannot say it."""
+
+
+def in_matrix_notation(expr: Basic, scope: Scope) -> Basic:
+    """`expr` for printing. A plain sum of products becomes a dot product only among matrices."""
+    view = _View(scope)
+    shown = view.scalar(expr)
+    return _View(scope, dots=True).scalar(expr) if view.met_matrix else shown
+
+
+class _View:
+    def __init__(self, scope: Scope, dots: bool = False) -> None:
+        self.scope, self.dots, self.met_matrix = scope, dots, False
+        self._done: dict[Basic, Basic] = {}
+
+    def scalar(self, expr: Basic) -> Basic:
+        if not expr.args or isinstance(expr, Element):
+            return expr
+        if expr not in self._done:
+            self._done[expr] = self._scalar(expr)
+        return self._done[expr]
+
+    def _scalar(self, expr: Basic) -> Basic:
+        if isinstance(expr, Tabulated):
+            return self._table(expr)
+        if isinstance(expr, InverseEntry):
+            return shapes.Entry(shapes.Inverted(self._table(expr.matrix)), *expr.indices)
+        if isinstance(expr, MatrixFunction):
+            kind = shapes.LogDeterminant if isinstance(expr, LogDet) else shapes.Determinant
+            return kind(self._table(expr.matrix))
+        if isinstance(expr, sympy.NDimArray):
+            return expr.applyfunc(self.scalar)
+        if is_finite_sum(expr):
+            with suppress(NoView):
+                return self._product(expr, ())
+        args = tuple(map(self.scalar, expr.args))
+        return expr if args == expr.args else expr.func(*args)
+
+    def _table(self, table: Tabulated) -> Expr:
+        with suppress(NoView):
+            shown = self.array(table.body, table.axes)
+            if len(table.axes) > 1 or shown.has(Chain) or _is_linear(shown, broadcast=True):
+                return shown
+        return Listed(self.scalar(table.body), *table.bound)
+
+    def array(self, expr: Expr, axes: Axes) -> Expr:
+        """The vector or matrix whose typical element is `expr`."""
+        indices = [axis.index for axis in axes]
+        if not symbols_in(expr).issuperset(indices):
+            raise NoView
+        if isinstance(expr, Partial):
+            return self._partial(expr, indices)
+        if len(axes) > 2:
+            raise NoView
+        self.met_matrix |= len(axes) == 2
+        if isinstance(expr, Element | InverseEntry):
+            return self._entries(expr, axes)
+        if len(axes) == 2 and KroneckerDelta(*indices) in Mul.make_args(expr):
+            return self._diagonal(expr, *axes)
+        if expr.is_Mul or is_finite_sum(expr):
+            return self._product(expr, axes)
+        if expr.is_Add or expr.is_Pow or (expr.is_Function and len(expr.args) == 1):
+            free, _ = split(expr.args, indices)
+            if not (expr.is_Add and free and len(axes) == 2):
+                args = (self.scalar(a) if a in free else self.array(a, axes) for a in expr.args)
+                return expr.func(*args)
+        raise NoView
+
+    def _diagonal(self, expr: Expr, rows: Axis, columns: Axis) -> Expr:
+        if rows.size != columns.size:
+            raise NoView
+        entry = substitute(expr, {columns.index: rows.index})
+        scalars, varying = split(Mul.make_args(entry), [rows.index])
+        core = self.diagonal(varying, rows) if varying else shapes.Identity(rows.size)
+        return Mul(*map(self.scalar, scalars), core)
+
+    def diagonal(self, factors: list[Expr], axis: Axis) -> Expr:
+        try:
+            return shapes.Diagonal(Mul(*(self.array(factor, (axis,)) for factor in factors)))
+        except NoView:
+            entry = Mul(*factors)
+            others = {each.name for each in symbols_in(entry) - {axis.index}}
+            name = fresh_index(axis.index.name, others)
+            return shapes.Diagonal(Listed(self.scalar(substitute(entry, {axis.index: name})), name))
+
+    def _partial(self, partial: Partial, indices: list[Symbol]) -> Expr:
+        used = [each for by in partial.by if isinstance(by, Element) for each in by.indices]
+        if used != indices or symbols_in(partial.body) & set(indices):
+            raise NoView
+        by = (Whole(each.array) if isinstance(each, Element) else each for each in partial.by)
+        return Partial(self.scalar(partial.body), *by)
+
+    def _entries(self, entry: Element | InverseEntry, axes: Axes) -> Expr:
+        indices = tuple(axis.index for axis in axes)
+        if len(axes) == 1 and entry.indices[-2:] == indices * 2:
+            other = Axis(sympy.Dummy(integer=True), axes[0].size)
+            matrix = entry.func(*entry.args[:-1], other.index)
+            return shapes.Diagonal(self._entries(matrix, (*axes, other)))
+        leading, own = entry.indices[: -len(axes)], entry.indices[-len(axes) :]
+        if set(own) != set(indices) or split((entry.args[0], *leading), indices)[1]:
+            raise NoView
+        if isinstance(entry, InverseEntry):
+            if leading:
+                raise NoView
+            sizes, straight = [axis.size for axis in entry.matrix.axes], self._table(entry.matrix)
+            turned = self._table(Tabulated(entry.matrix.body, *entry.matrix.axes[::-1]))
+            shown, symmetric = shapes.Inverted(straight), straight == turned
+        else:
+            declared = self.scope.get(entry.array.name)
+            sizes = [axis.size for axis in (declared.axes if declared else ())][len(leading) :]
+            shown = Whole(entry.array, *leading)
+            symmetric = bool(declared and declared.structure in ("symmetric", "positive definite"))
+        if sizes and sizes != [dict(axes)[each] for each in own]:
+            raise NoView
+        return shown if own == indices or symmetric else Transposed(shown)
+
+    def _product(self, expr: Expr, axes: Axes) -> Expr:
+        """Matrix notation for a product, under as few explicit sums as it needs."""
+        term = flattened([expr])
+        if len(term.limits) > _LONGEST_CHAIN:
+            raise NoView
+        for count in range(min(2, len(term.limits) - (not axes)) + 1):
+            for kept in combinations(term.limits, count):
+                rest = tuple(each for each in term.limits if each not in kept)
+                outside, inside = split(term.factors, [each.index for each in kept])
+                if kept and not split(outside, [*term.bound, *(a.index for a in axes)])[1]:
+                    with suppress(NoView):
+                        body = _Network(self, Contraction(1, tuple(inside), rest), axes).shown()
+                        return Mul(
+                            term.number, *map(self.scalar, outside), _under(body, kept, expr)
+                        )
+                with suppress(NoView):
+                    body = _Network(self, term._replace(limits=rest), axes).shown()
+                    return _under(body, kept, expr)
+        raise NoView
+
+
+def _under(body: Expr, limits: tuple, original: Expr) -> Expr:
+    taken = {each.name for each in symbols_in(original)}
+    for own in reversed(limits):
+        taken |= {each.name for each in body.atoms(Symbol) if not each.is_Dummy}
+        name = fresh_index(own.index.name, taken)
+        body = Total(body, *own).xreplace({own.index: name})
+    return body
+
+
+def _is_linear(shown: Expr, broadcast: bool = False) -> bool:
+    """Whether a vector is a combination of vectors, with nothing done to each entry."""
+    if shown.is_Add:
+        return all(_is_linear(t, broadcast) or (broadcast and not is_array(t)) for t in shown.args)
+    if shown.is_Mul:
+        arrays = list(filter(is_array, shown.args))
+        return len(arrays) == 1 and _is_linear(arrays[0], broadcast)
+    if isinstance(shown, Total):
+        return _is_linear(shown.body, broadcast)
+    return isinstance(shown, shapes.Array | Partial)
+
+
+class _Network:
+    """One product as a graph. Walking along it uses up its edges and nodes."""
+
+    def __init__(self, view: _View, term: Contraction, axes: Axes) -> None:
+        self.view, self.open, self.scalars = view, axes, [term.number]
+        if not all(is_whole_axis(each, view.scope) for each in term.limits):
+            raise NoView
+        self.axes = {each.index: Axis(each.index, each.last + 1) for each in term.limits}
+        self.unvisited = list(self.axes)
+        self.axes |= {axis.index: axis for axis in axes}
+        self.vectors: dict[Symbol, list[Expr]] = defaultdict(list)
+        self.edges: list[tuple[frozenset[Symbol], Expr]] = []
+        for factor in term.factors:
+            nodes = symbols_in(factor) & self.axes.keys()
+            if len(nodes) > 2:
+                raise NoView
+            if len(nodes) == 2:
+                self.edges.append((frozenset(nodes), factor))
+            elif nodes:
+                self.vectors[nodes.pop()].append(factor)
+            else:
+                self.scalars.append(view.scalar(factor))
+
+    def shown(self) -> Expr:
+        whole = [self._vector(self.open[0].index)] if len(self.open) == 1 else []
+        whole += [self._matrix(*(axis.index for axis in self.open))] if len(self.open) == 2 else []
+        while self.unvisited:
+            self.scalars.append(self._number())
+        if self.edges:
+            raise NoView
+        return Mul(*self.scalars, *whole)
+
+    def _at(self, node: Symbol) -> list[tuple[frozenset[Symbol], Expr]]:
+        return [edge for edge in self.edges if node in edge[0]]
+
+    def _weights(self, node: Symbol) -> Expr:
+        """The vector on a node, which must be there."""
+        factors = self.vectors.pop(node, [])
+        if not factors:
+            raise NoView
+        return Mul(*(self.view.array(factor, (self.axes[node],)) for factor in factors))
+
+    def _diagonal(self, node: Symbol) -> list[Expr]:
+        factors = self.vectors.pop(node, [])
+        return [self.view.diagonal(factors, self.axes[node])] if factors else []
+
+    def _walk(self, start: Symbol) -> tuple[list[Expr], Symbol]:
+        """The matrices along the path from `start`, and the node at which it ends."""
+        links, node = [], start
+        while edges := self._at(node):
+            if node != start:
+                if len(edges) > 1 or node not in self.unvisited:
+                    raise NoView
+                self.unvisited.remove(node)
+                links += self._diagonal(node)
+            self.edges.remove(edges[0])
+            (following,) = edges[0][0] - {node}
+            links.append(self.view.array(edges[0][1], (self.axes[node], self.axes[following])))
+            if (node := following) == start:
+                break
+        return links, node
+
+    def _column(self, start: Symbol) -> list[Expr]:
+        links, end = self._walk(start)
+        return self._closed(links, end)
+
+    def _closed(self, links: list[Expr], end: Symbol) -> list[Expr]:
+        if links and end not in self.unvisited:
+            raise NoView
+        if links:
+            self.unvisited.remove(end)
+        return [*links, self._weights(end)]
+
+    def _vector(self, node: Symbol) -> Expr:
+        return self._scaled(node, self._column(node))
+
+    def _scaled(self, node: Symbol, links: list[Expr]) -> Expr:
+        return _chain(links) * (self._weights(node) if self.vectors.get(node) else 1)
+
+    def _matrix(self, row: Symbol, column: Symbol) -> Expr:
+        direct = [edge for edge in self.edges if edge[0] == {row, column}]
+        if len(direct) > 1:
+            self.edges = [edge for edge in self.edges if edge not in direct]
+            links, end = [Mul(*(self.view.array(f, self.open) for _, f in direct))], column
+        else:
+            links, end = self._walk(row)
+        if end != column:
+            return shapes.Outer(self._scaled(row, self._closed(links, end)), self._vector(column))
+        return _chain([*self._diagonal(row), *links, *self._diagonal(column)])
+
+    def _number(self) -> Expr:
+        start = min(self.unvisited, key=lambda node: len(self._at(node)))
+        self.unvisited.remove(start)
+        edges = self._at(start)
+        if not edges:
+            return self._dot(start)
+        if len(edges) > 1:
+            links, end = self._walk(start)
+            if end != start:
+                raise NoView
+            return shapes.Trace(_chain([*self._diagonal(start), *links]))
+        nodes, factor = edges[0]
+        (other,) = nodes - {start}
+        bare = not (self.vectors.get(start) or self.vectors.get(other)) and self._at(other) == edges
+        if bare and factor.is_Pow and factor.exp == 2 and other in self.unvisited:
+            self.edges.remove(edges[0])
+            self.unvisited.remove(other)
+            matrix = self.view.array(factor.base, (self.axes[start], self.axes[other]))
+            return shapes.FrobeniusNorm(matrix) ** 2
+        return Form(Transposed(self._weights(start)), *self._column(start))
+
+    def _dot(self, node: Symbol) -> Expr:
+        factors = self.vectors.get(node, [])
+        if len(factors) == 1 and factors[0].is_Pow and factors[0].exp == 2:
+            factors = [factors[0].base] * 2
+        vectors = [self.view.array(factor, (self.axes[node],)) for factor in factors]
+        if len(vectors) == 1 and isinstance(vectors[0], shapes.Diagonal):
+            return shapes.Trace(vectors[0].args[0])
+        if len(vectors) != 2 or not all(map(_is_linear, vectors)):
+            raise NoView
+        named = all(isinstance(each, Whole) for each in vectors)
+        rows = named and any(len(each.args) > 1 for each in vectors)
+        if not (self.view.dots or rows or any(each.has(Chain) for each in vectors)):
+            raise NoView
+        if vectors[0] == vectors[1]:
+            return shapes.Norm(vectors[0]) ** 2
+        left, right = sorted(vectors, key=lambda each: -len(each.args)) if named else vectors
+        return Form(Transposed(left), right)
+
+
+def _chain(links: list[Expr]) -> Expr:
+    return links[0] if len(links) == 1 else Chain(*links)
