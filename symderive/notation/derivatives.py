@@ -164,7 +164,9 @@ def _operand(reader: Reader, is_greedy: bool) -> Node:
         return first
     is_closed = opening.kind == "open" and opening.partner == reader.position - 1
     may_be_whole = isinstance(first, tree.Apply | tree.Unsettled | tree.Call)
-    if _at_derivative(reader, reader.position + has_dot) or (is_closed and (has_dot or opening.text != "(" or starts_operator(reader))):
+    if _at_derivative(reader, reader.position + has_dot) or (
+        is_closed and (has_dot or opening.text != "(" or starts_operator(reader))
+    ):
         is_greedy = False
     elif not is_closed and not (reader.is_latex and (may_be_whole or not is_greedy)):
         return reader.product(first, start, is_body=True)

@@ -8,6 +8,7 @@ from symderive.core.errors import Span
 from symderive.core.limits import NESTING_DEPTH
 from symderive.core.names import GREEK, canonical
 from symderive.notation.latex_layout import braces_matter, tidy
+from symderive.notation.latex_source import BLANKS, argument_at
 from symderive.notation.latex_words import CUSTOMARY, is_one_name, is_operator_word, read_words
 from symderive.notation.spellings import ACCENTS, FONTS, SYMBOLS
 from symderive.notation.text_lexer import RAISED, raised_tokens
@@ -22,12 +23,10 @@ _PIECE = re.compile(
     |(?P<symbol>\.\.\.|[<>:]=|=:|[^\W\d_][₀-₉\u0300-\u036f]*|.)""",
     re.VERBOSE | re.DOTALL,
 )
-_BLANKS = re.compile(r"(?:\s|%[^\n]*)*")
 _OPTION = re.compile(r"\*?(?:\[[^\[\]]{0,30}\])?")
 _ROW_OPTION = re.compile(r"\*?(?:\[\s*-?[\d.]+\s*[a-z]{2}\s*\])?")
 _DEGREE = re.compile(r"\s*\[[^\[\]]{1,30}\]")
 _DELIMITER = re.compile(r"\\[A-Za-z]+|\\?.", re.DOTALL)
-_BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _SIZE = re.compile(r"left|right|middle|[bB]igg?[lrm]?|mleft|mright")
 _TEXT = re.compile(r"text(?:rm|sf|tt|it|bf|sc|up|normal)?|[mh]box|emph|(?:short)?intertext")
 _IGNORED = re.compile(
@@ -76,31 +75,21 @@ class _Lexer:
 
     def upcoming(self) -> str:
         """The next character that is no blank."""
-        blanks = _BLANKS.match(self.source, self.position, self.end)
+        blanks = BLANKS.match(self.source, self.position, self.end)
         return self.source[blanks.end()] if blanks and blanks.end() < self.end else ""
 
     def raw_argument(self) -> str:
-        self.skip(_BLANKS)
-        start, depth = self.position, 0
-        if self.upcoming() != "{":
-            piece = self.skip(_PIECE)
-            if not piece.startswith("\\"):
-                self.position = start + len(piece := piece[:1])
-            elif self.upcoming() == "{" and (piece[1:] in FONTS or _TEXT.fullmatch(piece[1:])):
-                return self.raw_argument()
-            return piece
-        for brace in _BRACE.finditer(self.source, start, self.end):
-            depth += (brace[0] == "{") - (brace[0] == "}")
-            if not depth:
-                self.position = brace.end()
-                return self.source[start + 1 : brace.start()]
-        self.position = self.end
-        self.emit("unknown", "{", start)
-        return ""
+        start = self.position
+        text, self.position = argument_at(self.source, start, self.end)
+        if text and text[0] == "\\" and (text[1:] in FONTS or _TEXT.fullmatch(text[1:])):
+            text, self.position = argument_at(self.source, self.position, self.end)
+        if text is None:
+            self.emit("unknown", "{", start)
+        return text or ""
 
     def argument(self, font: str = "") -> int:
         """Read a group or a single token, in braces. Returns the position of the opening one."""
-        self.skip(_BLANKS)
+        self.skip(BLANKS)
         first, start, outer_font = len(self.tokens), self.position, self.font
         self.depth += 1
         if self.depth > NESTING_DEPTH:
@@ -112,7 +101,7 @@ class _Lexer:
         if is_group:
             while self.upcoming() not in ("}", ""):
                 self.step()
-            self.skip(_BLANKS)
+            self.skip(BLANKS)
         elif self.upcoming() not in ("}", ""):
             self.step(single=True)
             if (
@@ -135,7 +124,7 @@ class _Lexer:
         if closing.text != "}" or closing is opening:
             return
         if has_caption and self.upcoming() in ("_", "^"):
-            self.skip(_BLANKS)
+            self.skip(BLANKS)
             self.position += 1
             self.raw_argument()
         opening.start, closing.end = start, self.position
@@ -218,7 +207,7 @@ class _Lexer:
         elif name in ACCENTS:
             self.emit("accent", ACCENTS[name], start)
             self.argument()
-        elif name in FONTS and len(name) <= 3 and name not in ("bm", "pmb", "Bbb"):
+        elif name in ("rm", "bf", "cal", "sf", "tt", "it"):
             self.font = FONTS[name]
         elif name in FONTS:
             self.position += self.source.startswith("*", self.position, self.end)
@@ -241,7 +230,7 @@ class _Lexer:
 
     def sized(self, size: str, start: int) -> None:
         """A bracket after `\\left`, `\\big` or the like."""
-        self.skip(_BLANKS)
+        self.skip(BLANKS)
         written = self.skip(_DELIMITER)
         written = {"<": "⟨", ">": "⟩"}.get(written, written)
         kind, text = SYMBOLS.get(written, ("unknown", f"\\{size}{written}"))
@@ -271,7 +260,7 @@ class _Lexer:
             self.skip(_OPTION)
             self.emit("sign", "→", start, self.raw_argument())
         elif name == "not":
-            self.skip(_BLANKS)
+            self.skip(BLANKS)
             negated = _NEGATED.get(SYMBOLS.get(self.skip(_PIECE), ("", ""))[1])
             self.emit("sign" if negated else "unknown", negated or r"\not", start)
         elif name == "substack":

@@ -118,14 +118,14 @@ ACCENTS = _table(
         "hat": "hat widehat",
         "bar": "bar overline widebar",
         "tilde": "tilde widetilde",
-        "vec": "vec overrightarrow",
+        "vec": "vec Vec overrightarrow",
         "check": "check widecheck",
         **{accent: accent for accent in ("dot", "ddot", "breve", "underline")},
     }
 )
 FONTS = _table(
     {
-        "bold": "mathbf boldsymbol bm pmb mathbfit symbf bold bf",
+        "bold": "mathbf boldsymbol bm pmb mathbfit symbf bold bf mat Mat",
         "cal": "mathcal mathscr cal",
         "bb": "mathbb mathds mathbbm Bbb",
         "frak": "mathfrak",
