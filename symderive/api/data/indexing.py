@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import sympy
 from sympy import Basic, Expr, Symbol
 
-from symderive.core.arrays import Element, Reduction, Tabulated, parts
+from symderive.core.arrays import Element, Reduction, Tabulated, parts, symbol
 from symderive.core.errors import InputError
 from symderive.core.printing import to_text
 from symderive.core.problem import Data, Joint, Problem
@@ -94,7 +94,8 @@ def _extreme(use: Use, highest: bool, scope: Scope, data: Data) -> Expr:
 
 def check_positions(uses: Iterable[Use], scope: Scope, data: Data) -> None:
     """Refuse an index that is shown to leave its axis, at the sizes known so far."""
-    sizes: Mapping[Basic, Expr] = {name: sympy.Integer(n) for name, n in data.sizes.items()}
+    sizes = {name: sympy.Integer(n) for name, n in data.sizes.items()}
+    sizes |= {symbol(k): sympy.Integer(int(v)) for k, v in data.values.items() if v.ndim == 0}
     for use in uses:
         if any((last - first).xreplace(sizes).is_negative for _, first, last in use.ranges):
             continue

@@ -84,7 +84,7 @@ def _text_labels(labels: Any) -> Labels | None:
 
 
 def _array(name: str, value: Any, categorical: bool = False) -> np.ndarray:
-    if np.ma.is_masked(value):
+    if isinstance(value, np.ma.MaskedArray):
         value = value.astype(float).filled(np.nan)
     try:
         array = np.asarray(value)
