@@ -12,7 +12,6 @@ from typing import NamedTuple
 import sympy
 from sympy import Add, Basic, Expr, KroneckerDelta, Mul, S
 
-from symderive.calculus.symbolic.matrices import private_axes
 from symderive.calculus.symbolic.naming import guarded
 from symderive.calculus.symbolic.sums import Sums
 from symderive.core.arrays import (
@@ -188,7 +187,7 @@ class _Slopes:
 
     def _matrix_function(self, node: MatrixFunction) -> Expr:
         matrix = node.matrix
-        axes = private_axes(*(axis.size for axis in matrix.axes))
+        axes = [Axis(private_index(), axis.size) for axis in matrix.axes]
         row, column = (axis.index for axis in axes)
         change = self.value(matrix).at(row, column)
         if isinstance(node, InverseEntry):

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 import sympy
 from sympy import Add, Basic, Expr, KroneckerDelta, Mul, Symbol
 
-from symderive.calculus.symbolic import matrices
 from symderive.calculus.symbolic.naming import (
     Naming,
     guarded,
@@ -19,6 +18,7 @@ from symderive.core.arrays import (
     Axis,
     Element,
     Indicator,
+    InverseEntry,
     MatrixFunction,
     Reduction,
     Tabulated,
@@ -39,6 +39,7 @@ from symderive.core.contractions import (
     symbols_in,
     unguarded,
 )
+from symderive.core.matrices import reduced
 from symderive.core.scope import Scope
 
 _PASSES = 4
@@ -97,7 +98,7 @@ class Sums:
             return self.visit(product)
         args = tuple(map(self.visit, expr.args))
         if isinstance(expr, MatrixFunction):
-            return matrices.reduced(expr.func(*args), self)
+            return reduced(expr.func(*args), self.scope)
         if expr.is_Pow and isinstance(args[0], Indicator) and args[1].is_positive:
             return args[0]
         if expr.is_Mul and any(isinstance(arg, KroneckerDelta) for arg in args):
@@ -192,8 +193,24 @@ class Sums:
         return self.contract([term.number, body], limits)
 
     def _cancel(self, term: Contraction) -> Expr | None:
-        found = matrices.cancelled(term, self)
-        return found and self.contract([found.number, *found.factors], found.limits)
+        """Replace a matrix times its inverse by the identity."""
+        for entry in term.factors:
+            for side in (0, 1) if isinstance(entry, InverseEntry) else ():
+                shared, kept = entry.indices[side], entry.indices[1 - side]
+                whole = Limits.of(Axis(shared, entry.matrix.axes[0].size))
+                others, users = split(term.factors, [shared])
+                if whole not in term.limits or len(users) != 2:
+                    continue
+                users.remove(entry)
+                for far in indices_in(users[0]) - {shared}:
+                    matrix = entry.matrix.at(*((shared, far) if side else (far, shared)))
+                    apart = shared not in symbols_in(entry.matrix) | symbols_in(kept)
+                    if apart and self.named(users[0]) == self.named(matrix):
+                        rest = [each for each in term.limits if each != whole]
+                        return self.contract(
+                            [term.number, *others, KroneckerDelta(kept, far)], rest
+                        )
+        return None
 
     def _spread(self, term: Contraction) -> Expr | None:
         """Sum a lone bracket term by term, but keep residuals and common factors whole."""

@@ -32,7 +32,7 @@ def in_reading_order(total: Expr) -> list[Expr]:
 
 
 class Factors(NamedTuple):
-    """A product with arrays or sums in it: scalars lead and divide, and the large factors follow."""
+    """A product with arrays or sums in it: scalars lead and divide, and large factors follow."""
 
     negative: bool
     above: Expr

@@ -1,0 +1,122 @@
+"""Inverses and determinants, with scalars taken out and the plain cases solved."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import sympy
+from sympy import Add, Expr, KroneckerDelta, Mul, S
+
+from symderive.core.arrays import (
+    Axis,
+    Det,
+    InverseEntry,
+    LogDet,
+    MatrixFunction,
+    Prod,
+    Tabulated,
+    Total,
+    fresh_index,
+    names_in,
+)
+from symderive.core.contractions import indices_in, split
+from symderive.core.logs import log_of
+from symderive.core.scope import Scope
+
+
+def spare_axes(sizes: list[Expr], *beside: Expr) -> list[Axis]:
+    """Axes of these sizes, whose indices occur in none of `beside`."""
+    taken, axes = names_in(*beside), []
+    for size in sizes:
+        axes.append(Axis(fresh_index("j", taken), size))
+        taken.add(axes[-1].index.name)
+    return axes
+
+
+def inverse(matrix: Tabulated) -> Tabulated:
+    """The inverse. That of an inverse is the matrix itself."""
+    axes = spare_axes([axis.size for axis in matrix.axes], matrix)
+    return Tabulated(reduced(InverseEntry(matrix, *(axis.index for axis in axes)), Scope()), *axes)
+
+
+def quadratic_form(vector: Tabulated, matrix: Tabulated) -> Expr:
+    """vector' matrix vector, which is a single sum where the matrix is diagonal."""
+    scale, rest = scale_and_rest(matrix)
+    rows, columns = spare_axes([axis.size for axis in matrix.axes], vector, matrix)
+    left, right = vector.at(rows.index), vector.at(columns.index)
+    if (weights := diagonal_of(rest)) is not None:
+        return scale * Total.over(weights.at(rows.index) * left**2, rows)
+    product = Total.over(rest.at(rows.index, columns.index) * right, columns)
+    return scale * Total.over(left * product, rows)
+
+
+def scale_and_rest(table: Tabulated) -> tuple[Expr, Tabulated]:
+    """A scalar factor of every entry, and the array without it."""
+    weights: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
+    for weight, rest in _weighted_terms(table.body, table.bound):
+        weights[rest] += weight
+    if len(weights) == 1:
+        ((rest, scale),) = weights.items()
+        return sympy.factor_terms(scale), Tabulated(rest, *table.axes)
+    common = set.intersection(*(set(Mul.make_args(weight)) for weight in weights.values()))
+    scale = Mul(*(factor for factor in common if not factor.is_Number))
+    if scale == 1:
+        return scale, table
+    return scale, Tabulated(Add(*(w / scale * rest for rest, w in weights.items())), *table.axes)
+
+
+def _weighted_terms(expr: Expr, indices: tuple[Expr, ...]) -> list[tuple[Expr, Expr]]:
+    found = []
+    for term in Add.make_args(expr):
+        outside, inside = split(Mul.make_args(term), indices)
+        if len(inside) == 1 and inside[0].is_Add:
+            found += [(Mul(w, *outside), rest) for w, rest in _weighted_terms(inside[0], indices)]
+        else:
+            found.append((Mul(*outside), Mul(*inside)))
+    return found
+
+
+def diagonal_of(matrix: Tabulated) -> Tabulated | None:
+    """The diagonal, where there is plainly nothing else."""
+    delta = KroneckerDelta(*matrix.bound)
+    if any(delta not in Mul.make_args(term) for term in Add.make_args(matrix.body)):
+        return None
+    rows = matrix.axes[0]
+    return Tabulated(matrix.at(rows.index, rows.index), rows)
+
+
+def uninverted(matrix: Tabulated) -> Tabulated | None:
+    """The matrix of which this one is written as the inverse."""
+    body = matrix.body
+    if not isinstance(body, InverseEntry) or indices_in(body.matrix) & set(matrix.bound):
+        return None
+    if body.indices == matrix.bound:
+        return body.matrix
+    turned = body.indices == matrix.bound[::-1]
+    return Tabulated(body.matrix.body, *body.matrix.axes[::-1]) if turned else None
+
+
+def reduced(node: MatrixFunction, scope: Scope) -> Expr:
+    """An entry of an inverse, a determinant or its log, with as little matrix work as it needs."""
+    scale, matrix = scale_and_rest(node.matrix)
+    if scale == 0:
+        return node
+    size, diagonal, original = matrix.axes[0].size, diagonal_of(matrix), uninverted(matrix)
+    if isinstance(node, InverseEntry):
+        if diagonal is not None:
+            return KroneckerDelta(*node.indices) / (scale * diagonal.at(node.indices[0]))
+        entry = (
+            InverseEntry(matrix, *node.indices) if original is None else original.at(*node.indices)
+        )
+        return entry / scale
+    if diagonal is not None and diagonal.body == 1:
+        core = S.One if isinstance(node, Det) else S.Zero
+    elif isinstance(node, Det):
+        if diagonal is not None:
+            return scale**size * Prod.over(diagonal.body, *diagonal.axes)
+        core = Det(matrix) if original is None else 1 / Det(original)
+    elif diagonal is not None:
+        core = Total.over(log_of(abs(diagonal.body), scope), *diagonal.axes)
+    else:
+        core = LogDet(matrix) if original is None else -LogDet(original)
+    return scale**size * core if isinstance(node, Det) else size * log_of(abs(scale), scope) + core
