@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from symderive.core.errors import InputError, LimitError, Span
 from symderive.core.limits import NUMBER_DIGITS
-from symderive.notation import derivatives, functions, reductions, scripts, tree
+from symderive.notation import derivatives, functions, integrals, reductions, scripts, tree
 from symderive.notation.spellings import is_letter
 from symderive.notation.tokens import Space, Token, outermost
 from symderive.notation.tree import Node
@@ -49,7 +49,7 @@ def atom(reader: Reader) -> Node:
         case "reduction":
             return reductions.reduction(reader)
         case "integral":
-            return reductions.integral(reader)
+            return integrals.integral(reader)
         case "∇":
             return derivatives.nabla(reader)
         case "dots":

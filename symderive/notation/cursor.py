@@ -13,6 +13,8 @@ _HINTS = {
     "%": "For a remainder, write mod(a, b).",
     ".": "A decimal point needs a digit beside it, and a transpose is written .T.",
     "$": 'Leave out the dollar signs, or pass syntax="latex".',
+    "if": "Write Piecewise((a, condition), (b, True)).",
+    "for": "Write sum_i(...), or Sum(..., (k, 0, n)).",
     "over": r"Put braces around the fraction, as in {a \over b}.",
 }
 

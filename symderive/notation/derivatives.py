@@ -91,7 +91,7 @@ def _numerator(reader: Reader) -> tuple[Node, Node | None]:
 
 
 def _denominator(reader: Reader, may_apply: bool) -> list[Node]:
-    variables = []
+    variables: list[Node] = []
     while _at_differential(reader, reader.position):
         if not may_apply and variables and _slash(reader):
             break
@@ -157,7 +157,7 @@ def _operand(reader: Reader, is_greedy: bool) -> Node:
     """What a derivative operator acts on: the rest of the term, or just the next factor."""
     start, opening = reader.position, reader.peek()
     if opening.kind in ("+", "-"):
-        return reader.signed()
+        return reader.signed_term()
     first = reader.factor()
     has_dot = reader.peek().kind in ("*", "×", "@")
     if not (has_dot or reader.at_factor() or reader.peek().kind == "/"):
@@ -195,6 +195,9 @@ def _subscripted(reader: Reader) -> Node:
 def nabla(reader: Reader) -> Node:
     start = reader.position
     reader.take()
+    if reader.peek().kind == "∇" and scripts.is_transposition(reader.tokens, start + 2):
+        reader.position += 5
+        return tree.Nabla(_operand(reader, is_greedy=False), None, 2, span=reader.span_from(start))
     variable, upper = scripts.limits(reader)
     if upper not in (None, tree.Number(Fraction(2))):
         raise reader.error("Only ∇ and ∇² are known.", reader.span_from(start))

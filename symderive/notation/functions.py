@@ -16,10 +16,16 @@ from symderive.notation.tree import Node
 if TYPE_CHECKING:
     from symderive.notation.grammar import Reader
 
-_LOGARITHMS = {tree.Number(Fraction(2)): "log2", tree.Number(Fraction(10)): "log10"}
+_Arguments = tuple[tuple[Node, ...], tuple[str, ...], str]
+_LOGARITHMS: dict[Node, str] = {
+    tree.Number(Fraction(2)): "log2",
+    tree.Number(Fraction(10)): "log10",
+}
 _LOGARITHMS |= {tree.Name("e"): "log"}
-_INDICATORS = (tree.Name("1", "bb"), tree.Name("1", "bold"), tree.Number(Fraction(1)))
-_INDICATORS += (tree.Name("I", "bb"), tree.Name("I"), tree.Name("I", "rm"), tree.Name("I", "bold"))
+_INDICATORS = (
+    tree.one(),
+    *(tree.Name(letter, font) for letter in "1I" for font in ("", "rm", "bb", "bold")),
+)
 _BRACKETS = ("(", "[", r"\{", "{")
 
 
@@ -35,15 +41,15 @@ def _is_moment(token: Token) -> bool:
     return token.text in MOMENTS or (token.text == "E" and token.style in ("bb", "rm"))
 
 
-def starts_operator(reader: Reader) -> bool:
+def starts_operator(reader: Reader, ahead: int = 0) -> bool:
     """Whether a function or a large operator starts here, which ends an unbracketed argument."""
-    token = reader.peek()
+    token = reader.peek(ahead)
     if token.kind != "name":
         return token.kind in ("reduction", "integral", "∇", "∂", "dots")
-    if token.style == "rm" and is_differential(reader.tokens, reader.position):
+    if token.style == "rm" and is_differential(reader.tokens, reader.position + ahead):
         return True
     known = _known(reader, token)
-    is_call = known is not None and (known[0] in BRACKETLESS or reader.peek(1).opens("("))
+    is_call = known is not None and (known[0] in BRACKETLESS or reader.peek(ahead + 1).opens("("))
     return is_call or token.text in EXTREMA or token.text == "lim" or _is_moment(token)
 
 
@@ -52,9 +58,10 @@ def call(reader: Reader) -> Node | None:
     token, following = reader.peek(), reader.peek(1)
     if token.text == "lim" and following.kind == "_":
         return reductions.limit(reader)
-    if token.text in EXTREMA and reader.is_latex:
-        if following.kind == "_" or (token.text not in ("max", "min") and following.kind != "end"):
-            return reductions.reduction(reader)
+    is_listed = token.text in ("max", "min") and following.kind == "open"
+    is_alone = following.kind in ("end", "sign", ",", "+", "-") and token.text in ("max", "min")
+    if token.text in EXTREMA and reader.is_latex and not (is_listed or is_alone):
+        return reductions.reduction(reader)
     if not reader.is_latex and following.opens("(") and (form := text_forms.read(reader)):
         return form
     if reader.is_latex and _is_moment(token):
@@ -66,15 +73,13 @@ def call(reader: Reader) -> Node | None:
     if name in BRACKETLESS and _has_argument(reader):
         return _elementary(reader, name)
     brackets = ("(",) if len(name) == 1 or not reader.is_latex else _BRACKETS
-    if name in ("max", "min") and reader.is_latex and following.kind in ("name", "frac", "|"):
-        return reductions.reduction(reader)
     if not following.opens(*brackets) or (
         token.text in GREEK and following.space and not reader.is_latex
     ):
         return None
     start = reader.position
     reader.take()
-    return _called(reader, token, name, arity, start)
+    return _called(reader, name, arity, start, _arguments(reader))
 
 
 def _has_argument(reader: Reader) -> bool:
@@ -87,16 +92,16 @@ def _has_argument(reader: Reader) -> bool:
     return following.kind in ("name", "number", "open", "^", "√", "|", "frac")
 
 
-def _arguments(reader: Reader) -> tuple[tuple[Node, ...], tuple[str, ...], str]:
+def _arguments(reader: Reader) -> _Arguments:
     bracket = reader.peek().text[-1]
     with reader.bracketed():
         arguments, separators = reader.items()
     return tuple(arguments), tuple(separators), bracket
 
 
-def _called(reader: Reader, token: Token, name: str, arity: int | None, start: int) -> Node:
-    arguments, separators, bracket = _arguments(reader)
-    span = reader.span_from(start)
+def _called(reader: Reader, name: str, arity: int | None, start: int, given: _Arguments) -> Node:
+    arguments, separators, bracket = given
+    token, span = reader.tokens[start], reader.span_from(start)
     if name == "log" and separators == (",",):
         return _logarithm(arguments[0], arguments[1], span)
     is_plain = set(separators) <= {","} and (
@@ -131,8 +136,10 @@ def _elementary(reader: Reader, name: str) -> Node:
         return tree.Power(head, power, span=reader.span_from(start))
     if power == tree.MINUS_ONE:
         name, power = f"a{name}", None
-    if reader.peek().opens(*_BRACKETS) and not _power_is_inside(reader, name):
-        node = _called(reader, token, name, 1, start)
+    if reader.peek().opens("(", "[", r"\{") and not _power_is_inside(reader, name):
+        node = _called(reader, name, 1, start, _arguments(reader))
+    elif reader.peek().opens("{"):
+        node = tree.Call(name, (reader.factor(),), span=reader.span_from(start))
     else:
         node = tree.Call(name, (_bare_argument(reader),), span=reader.span_from(start))
     if base is not None and isinstance(node, tree.Call):
@@ -146,7 +153,7 @@ def _power_is_inside(reader: Reader, name: str) -> bool:
     after = reader.at(opening.partner + 1)
     if not (reader.is_latex and opening.partner and after.kind in ("^", "!", "_")):
         return False
-    if opening.text == "{" or (after.kind == "!" and name == "log"):
+    if after.kind == "!" and name == "log":
         return True
     is_square = reader.at(opening.partner + 3).text == "2"
     return name == "log" and reader.prefers("power", not is_square)
@@ -155,7 +162,7 @@ def _power_is_inside(reader: Reader, name: str) -> bool:
 def _bare_argument(reader: Reader) -> Node:
     """The argument in `\\sin 2x` or `\\log p(x)`: the factors that cling to the first."""
     start = reader.position
-    factors = [reader.signed(whole_term=False)]
+    factors = [reader.signed_factor()]
     while reader.at_factor() and not starts_operator(reader) and reader.peek().space < Space.GAP:
         token, last = reader.peek(), factors[-1]
         is_multiple = isinstance(last, tree.Number) and token.kind == "name"
@@ -166,25 +173,13 @@ def _bare_argument(reader: Reader) -> Node:
                 break
         factors.append(reader.factor())
     node = tree.product_of(factors, reader.span_from(start))
-    if reader.peek().kind == "/" and reader.peek().space == Space.NONE:
-        is_ratio = (
-            reader.is_latex and reader.peek(1).kind == "number" and reader.at(start).text == "pi"
-        )
-        if (
-            reader.at(reader.position + 1).kind != "end"
-            and not _slash_before_operator(reader)
-            and reader.prefers("ratio", is_ratio)
-        ):
-            reader.take()
-            node = tree.Quotient(node, reader.factor(), span=reader.span_from(start))
-    return node
-
-
-def _slash_before_operator(reader: Reader) -> bool:
-    reader.position += 1
-    found = starts_operator(reader)
-    reader.position -= 1
-    return found
+    if reader.peek().kind != "/" or reader.peek().space or starts_operator(reader, ahead=1):
+        return node
+    is_angle = reader.peek(1).kind == "number" and reader.at(reader.position - 1).text == "pi"
+    if not reader.prefers("ratio", is_angle):
+        return node
+    reader.take()
+    return tree.Quotient(node, reader.factor(), span=reader.span_from(start))
 
 
 def _moment(reader: Reader) -> Node | None:
@@ -212,11 +207,8 @@ def is_indicator(head: Node, arguments: Sequence[Node]) -> bool:
 
 def indicator(event: Node, span: Span) -> Node:
     events = event.items if isinstance(event, tree.Listing) else (event,)
-    return tree.Call(
-        "indicator",
-        (events[0] if len(events) == 1 else tree.Logic("and", events, span=event.span),),
-        span=span,
-    )
+    whole = events[0] if len(events) == 1 else tree.Logic("and", events, span=event.span)
+    return tree.Call("indicator", (whole,), span=span)
 
 
 def applied(reader: Reader, head: Node, start: int) -> Node:

@@ -1,4 +1,4 @@
-"""The grammar that both syntaxes share, by precedence: lists, conditions, chains, sums, products."""
+"""The grammar that both syntaxes share, from lists and chains down to products."""
 
 from __future__ import annotations
 
@@ -34,6 +34,8 @@ class Reader(Cursor):
         self.indices: frozenset[str] = frozenset()
         #: The spans of expressions that fill a pair of brackets, and so cannot reach further.
         self.enclosed: set[Span] = set()
+        #: The spans of evaluations that only a bar on their right marks.
+        self.barred: set[Span] = set()
 
     def deeper(self, levels: int) -> None:
         if self.depth + levels > NESTING_DEPTH:
@@ -44,7 +46,7 @@ class Reader(Cursor):
         items, separators = [self.expression()], []
         while self.peek().kind in (",", ";", "|", "‖", "mid"):
             separator = self.take().text.replace("mid", "|")
-            separators.append("‖" if separator == "|" and self.accept("|") else separator)
+            separators.append("‖" if separator == "|" and self.accept("|", "mid") else separator)
             items.append(self.expression())
         return items, [mark if mark in ";|‖" else "," for mark in separators]
 
@@ -106,21 +108,42 @@ class Reader(Cursor):
 
     def sum(self) -> Node:
         start = self.position
-        terms = [self.signed() if self.peek().kind in TERM_SIGNS else self.product()]
+        terms = [self._with_signs(self._signs(), self.product())]
         while self.peek().kind in TERM_SIGNS:
-            terms.append(self.signed())
-        if len(terms) > 1:
-            terms = reductions.absorb_terms(self, terms)
+            terms.append(self._with_signs(self._signs(), self.product()))
+        if len(terms) > 1 and self.is_latex:
+            terms = self._evaluate_together(reductions.absorb_terms(self, terms), start)
         return terms[0] if len(terms) == 1 else tree.Sum(tuple(terms), span=self.span_from(start))
 
-    def signed(self, whole_term: bool = True) -> Node:
-        """A term, or just a factor, after any signs."""
+    def _evaluate_together(self, terms: list[Node], start: int) -> list[Node]:
+        """Let a bar with two limits that ends a sum, as in `x^2 - x |_0^1`, take all of it."""
+        last = terms[-1]
+        bar = last.body if isinstance(last, tree.Negate) else last
+        if not (isinstance(bar, tree.Evaluated) and bar.upper and bar.span in self.barred):
+            return terms
+        nodes = (node for term in terms[:-1] for node in tree.walk(term))
+        if any(isinstance(node, tree.Evaluated | tree.Integral) for node in nodes):
+            return terms
+        if len(terms) == 1 or not self.prefers("bar", True):
+            return terms
+        inner = bar.body if bar is last else tree.Negate(bar.body, span=last.span)
+        body = tree.Sum((*terms[:-1], inner), span=tree.covering(terms[0], bar.body))
+        return [tree.Evaluated(body, bar.at, bar.upper, span=self.span_from(start))]
+
+    def signed_term(self) -> Node:
+        return self._with_signs(self._signs(), self.product())
+
+    def signed_factor(self) -> Node:
+        return self._with_signs(self._signs(), self.factor(), is_factor=True)
+
+    def _signs(self) -> range:
         start = self.position
         while self.accept(*TERM_SIGNS):
             self.deeper(self.position - start)
-        signs = range(start, self.position)
-        node = self.product() if whole_term else self.factor()
-        is_open = not whole_term and self.is_open(node)
+        return range(start, self.position)
+
+    def _with_signs(self, signs: range, node: Node, is_factor: bool = False) -> Node:
+        is_open = is_factor and self.is_open(node)
         for position in reversed(signs):
             sign, span = self.tokens[position].kind, self.span_from(position)
             if sign in "±∓":
@@ -162,7 +185,7 @@ class Reader(Cursor):
                     undivided_start = self.position
                 if operators[-1] not in ("", "*"):
                     undivided, undivided_start = 0, start
-                factors.append(self.signed(whole_term=False))
+                factors.append(self._with_signs(self._signs(), self.factor(), is_factor=True))
             elif kind == "/":
                 if undivided in (0, len(factors)):
                     self.deeper(nesting := nesting + 1)
@@ -183,6 +206,7 @@ class Reader(Cursor):
                     )
                 self.take()
                 factors[-1] = scripts.evaluated(self, factors[-1], factors[-1].span.start)
+                self.barred.add(factors[-1].span)
                 undivided, undivided_start = 0, start
             else:
                 return tree.product_of(factors, self.span_from(start), operators)
@@ -202,7 +226,7 @@ class Reader(Cursor):
     def _divided(self, numerator: Node, start: int) -> Node:
         self.take()
         first = self.position
-        factors = [self.signed(whole_term=False)]
+        factors = [self._with_signs(self._signs(), self.factor(), is_factor=True)]
         is_open = self.is_open(factors[0])
         while self._continues_denominator():
             self._joint()

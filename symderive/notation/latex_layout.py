@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from itertools import pairwise, takewhile
+
 from symderive.notation.latex_words import is_operator_word
 from symderive.notation.spellings import PRODUCT_OPERATORS, TERM_SIGNS
 from symderive.notation.tokens import Space, Token
 
 _LOOSE = TERM_SIGNS | {"sign", ",", "&", "row", "mid", "connective", "text", "begin"}
 _INCOMPLETE = PRODUCT_OPERATORS | {"/", "reduction", "integral", "∂", "∇", "^", "_", "'"}
+_LONGEST_ROW = 200
 _MATRIX_FENCES = {"vmatrix": "|", "Vmatrix": "‖"}
 
 
@@ -55,15 +58,21 @@ def _settle_invisible_brackets(tokens: list[Token]) -> None:
                     other.kind = {"|": "mid", "‖": "‖"}.get(other.text, other.kind)
 
 
-def _grid_kind(environment: str, before: Token | None) -> str:
+def _is_system(first_row: list[Token]) -> bool:
+    """Whether a row of cases is an equation, rather than a value and its condition."""
+    kinds = [token.kind for token in first_row if token.kind in ("&", ",", "text", "sign")]
+    is_aligned = any((a.kind, b.kind) == ("&", "sign") for a, b in pairwise(first_row))
+    return kinds[:1] == ["sign"] or is_aligned
+
+
+def _grid_kind(environment: str, before: Token | None, following: list[Token]) -> str:
     """Whether an environment is a "matrix", "cases", or "" for mere rows of statements."""
     if environment.endswith("matrix"):
         return "matrix"
-    if before is None or before.kind in ("connective", "text", ":") or not environment:
-        return ""
     if environment.endswith("cases"):
-        return "cases"
-    return "matrix" if before.opens("(", "[", "|") else ""
+        first_row = list(takewhile(lambda token: token.kind != "row", following))
+        return "" if (not before or before.kind != "sign") and _is_system(first_row) else "cases"
+    return "matrix" if environment and before and before.opens("(", "[", "|") else ""
 
 
 def _settle_environments(tokens: list[Token]) -> list[Token]:
@@ -71,13 +80,14 @@ def _settle_environments(tokens: list[Token]) -> list[Token]:
     result: list[Token] = []
     grids: list[str] = []
     space, after_ampersand = Space.NONE, False
-    for token in tokens:
+    for position, token in enumerate(tokens):
         in_grid = bool(grids and grids[-1])
         if token.kind == "begin":
             has_brace = bool(result) and result[-1].opens(r"\{")
             if has_brace:
                 token.start, token.text = result.pop().start, "cases"
-            kind = _grid_kind(token.text, result[-1] if result else None)
+            following = tokens[position : position + _LONGEST_ROW]
+            kind = _grid_kind(token.text, result[-1] if result else None, following)
             grids.append(kind)
             if kind:
                 fence = _MATRIX_FENCES.get(token.text, "")

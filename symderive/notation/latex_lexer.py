@@ -18,7 +18,7 @@ _PIECE = re.compile(
     rf"""(?P<space>(?:[\s$\u200b\ufeff]|%[^\n]*)+)
     |(?P<command>\\(?:[A-Za-z]+|.))
     |(?P<number>(?:[0-9]+(?:(?:\{{,\}}|\\,|,(?=0))[0-9]{{3}}(?![0-9]))*(?:\.[0-9]+)?|\.[0-9]+))
-    |(?P<letters>[A-Za-z]+)
+    |(?P<letters>[A-Za-z]{{2,}}+(?:\\_[A-Za-z]{{2,}})+|[A-Za-z]+)
     |(?P<raised>[{RAISED}]+)
     |(?P<symbol>\.\.\.|[<>:]=|=:|[^\W\d_][₀-₉\u0300-\u036f]*|.)""",
     re.VERBOSE | re.DOTALL,
@@ -164,7 +164,7 @@ class _Lexer:
 
     def letters(self, run: str, start: int) -> None:
         is_upright = self.font in ("rm", "cal") and not re.fullmatch("d[xyztu]", run)
-        if len(run) > 1 and (is_upright or is_one_name(run, self.upcoming())):
+        if len(run) > 1 and (is_upright or "_" in run or is_one_name(run, self.upcoming())):
             kind, text = read_words(run)
             self.name(text, start, self.font) if kind == "name" else self.emit(kind, text, start)
             return
@@ -198,6 +198,8 @@ class _Lexer:
                 self.emit(kind, text, start)
         elif (letter := canonical(name.removeprefix("up"))) in GREEK:
             self.name(letter, start, self.font)
+        elif name == "_":
+            self.symbol(name, start)
         elif name in _SPACES:
             self.widen(_SPACES[name])
         elif name in _FRACTIONS:

@@ -14,11 +14,14 @@ _PROSE = re.compile(
     "|or|otherwise|since|so|some|that|then|therefore|thus|to|using|when|whenever|where|while|with",
     re.IGNORECASE,
 )
-_PRONOUNCEABLE = re.compile(r"(?!d.d)[A-Za-z](?=[a-z]*[aeiou])[a-z]{3,}")
+_PRONOUNCEABLE = re.compile(r"(?!d.d|.*(?:abc|xy|uv|pq))[A-Za-z](?=[a-z]*[aeiou])[a-z]{3,}")
 _NAME = re.compile(r"[^\W\d_]+(?:-?[^\W_]+)*")
 
 #: Commands that documents use without defining them, as a name and a font.
-CUSTOMARY = {letter: (letter, "bb") for letter in "ERNZP"} | {"Prob": ("P", "bb")}
+CUSTOMARY = {letter: (letter, "bb") for letter in "ERNZP"} | {
+    "Prob": ("P", "bb"),
+    "dd": ("d", "rm"),
+}
 
 
 def is_operator_word(word: str) -> bool:

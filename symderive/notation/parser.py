@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -16,7 +17,7 @@ from symderive.notation.tree import Node
 
 
 def syntax_of(text: str) -> str:
-    """ "latex" if `text` has a backslash or a brace, else "text"."""
+    """Which syntax `text` is in: a backslash or a brace means LaTeX."""
     return "latex" if any(mark in text for mark in "\\{}") else "text"
 
 
@@ -61,11 +62,12 @@ def refuse_long(span: Span) -> None:
 
 def uses_bare_t(tokens: list[Token]) -> bool:
     """Whether T occurs other than as `^T`, so that `x^T` may be a power."""
-    return any(
-        (token.kind, token.text, token.style) == ("name", "T", "")
-        and (position < 2 or tokens[position - 2].kind != "^")
-        for position, token in enumerate(tokens)
-    )
+    for position, token in enumerate(tokens):
+        if (token.kind, token.text, token.style) == ("name", "T", ""):
+            near = "".join(other.text for other in tokens[max(0, position - 5) : position + 2])
+            if not re.search(r"(?<!=.\})\^\{-?T\}$", near):
+                return True
+    return False
 
 
 def read_all_ways(

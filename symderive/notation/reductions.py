@@ -1,17 +1,20 @@
-"""Operators that bind a variable, and how far each one reaches: sums, extrema, limits, integrals."""
+"""Operators that bind a variable, and how far each one reaches: sums, extrema and limits."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from symderive.core.errors import Span
 from symderive.notation import scripts, tree
-from symderive.notation.tokens import Space, is_differential
+from symderive.notation.tokens import Space
 from symderive.notation.tree import Chain, Node, Range, Sign
 
 if TYPE_CHECKING:
     from symderive.notation.grammar import Reader
+
+_ONE_SIDED = {r"\downarrow": "+", r"\searrow": "+", r"\uparrow": "-", r"\nearrow": "-"}
 
 
 def mentions(node: Node, variable: Node) -> bool:
@@ -32,18 +35,20 @@ def _bound(node: Node) -> Node | None:
     return node.variable if isinstance(node, tree.Limit) else None
 
 
-def _range(item: Node, upper: Node | None) -> Range:
+def range_of(item: Node, upper: Node | None) -> Range:
     span = item.span
     match item:
-        case Chain((variable, lower), (Sign("=" | "≥"),)):
+        case Chain((variable, lower), (Sign("="),)):
             return Range(variable, lower, upper, span=span)
+        case Chain((variable, lower), (Sign("≥"),)):
+            return Range(variable, lower, upper or tree.Name("oo", span=span), span=span)
         case Chain((variable, domain), (Sign("∈"),)):
             return Range(variable, None, upper, domain, span=span)
         case Chain((lower, variable, last), (Sign("≤"), Sign("≤"))):
             return Range(variable, lower, last, span=span)
         case Chain(sides):
-            variable = next(filter(tree.stem, sides[len(sides) > 2 :]), None)
-            return Range(variable, None, upper, condition=item, span=span)
+            named = next(filter(tree.stem, sides[len(sides) > 2 :]), None)
+            return Range(named, None, upper, condition=item, span=span)
         case tree.Listing(":", (variable, condition)):
             return Range(variable, None, upper, condition=condition, span=span)
     if tree.stem(item) or (isinstance(item, tree.Power) and tree.stem(item.base)):
@@ -61,25 +66,22 @@ def _ranges(lower: Node | None, upper: Node | None, span: Span) -> list[Range]:
     elif isinstance(lower, tree.Product) and all(map(tree.stem, lower.factors)):
         items = lower.factors
     match items:
-        case (Chain((variable, first), (Sign("="),)), *_, tree.Dots(), last):
-            if len(items) == 3 or all(isinstance(item, tree.Number) for item in items[1:-2]):
-                steps = [
-                    item.value for item in (first, *items[1:-2]) if isinstance(item, tree.Number)
-                ]
-                if all(b - a == 1 for a, b in zip(steps, steps[1:], strict=False)):
-                    return [Range(variable, first, last, span=lower.span)]
+        case (Chain((variable, first), (Sign("="),)), *middle, tree.Dots(), last):
+            steps = [item.value for item in (first, *middle) if isinstance(item, tree.Number)]
+            if not middle or [b - a for a, b in pairwise(steps)] == [1] * len(middle):
+                return [Range(variable, first, last, span=lower.span)]
     ranges: list[Range] = []
     for item in items:
-        over = _range(item, upper)
+        over = range_of(item, upper)
         if ranges and (over.variable is None or over.variable == ranges[-1].variable):
             earlier = ranges[-1].condition
             both = tree.Logic("and", (earlier, item), span=lower.span) if earlier else item
             ranges[-1] = replace(ranges[-1], condition=both)
             continue
         if over.lower or over.domain:
-            shared = {"lower": over.lower, "domain": over.domain}
             ranges = [
-                r if r.lower or r.domain or r.condition else replace(r, **shared) for r in ranges
+                r if r.lower or r.domain or r.condition else replace(over, variable=r.variable)
+                for r in ranges
             ]
         ranges.append(over)
     return ranges
@@ -96,7 +98,7 @@ def reduction(reader: Reader) -> Node:
         with reader.bracketed():
             body, rest = reader.expression(), None
     else:
-        body, rest = reader.signed(), None
+        body, rest = reader.signed_term(), None
         if kind != "sum" and reader.is_latex:
             body, rest = _without_constants(reader, body, ranges)
     reader.indices = outer
@@ -115,55 +117,63 @@ def _without_constants(
     if not isinstance(body, tree.Product) or body.span in reader.enclosed:
         return body, None
     uses = [any(mentions(factor, variable) for variable in variables) for factor in body.factors]
-    if not any(uses) or uses[-1]:
+    first_free = len(uses) - uses[::-1].index(True) if any(uses) else 1
+    if first_free == len(uses):
         return body, None
-    cut = len(uses) - uses[::-1].index(True)
-    is_apart = body.operators[cut - 1] or isinstance(body.factors[cut], tree.Reduction | tree.Apply)
-    if not reader.prefers("constant", bool(is_apart)):
+
+    def is_apart(position: int) -> bool:
+        is_new = isinstance(body.factors[position], tree.Reduction | tree.Apply | tree.Product)
+        return is_new or bool(body.operators[position - 1])
+
+    is_closed = body.factors[first_free - 1].span in reader.enclosed and first_free == 1
+    cut = next(filter(is_apart, range(first_free, len(uses))), 0)
+    if not reader.prefers("constant", is_closed or bool(cut)):
         return body, None
+    cut = first_free if is_closed or not cut else cut
     span = Span(body.span.start, body.factors[cut - 1].span.end)
     kept = tree.product_of(body.factors[:cut], span, body.operators[: cut - 1])
     return kept, tree.Product(body.factors[cut:], body.operators[cut - 1 :])
 
 
-def _trailing_variable(reader: Reader, term: Node) -> Node | None:
-    """The variable of the operator that `term` ends with, unless brackets close it off."""
+def _open_variables(reader: Reader, term: Node) -> list[Node]:
+    """The variables of the operators that `term` ends with, unless brackets close them off."""
+    variables = []
     while term.span not in reader.enclosed:
-        if not isinstance(term, tree.Negate | tree.Product):
-            return None if isinstance(term, tree.Integral) else _bound(term)
-        term = term.body if isinstance(term, tree.Negate) else term.factors[-1]
-    return None
+        if isinstance(term, tree.Product):
+            term = term.factors[-1]
+        elif isinstance(term, tree.Negate | tree.Reduction | tree.Limit):
+            variables.append(_bound(term))
+            term = term.body
+        else:
+            break
+    return [variable for variable in variables if variable]
 
 
-def _extended(term: Node, extra: list[Node]) -> Node:
+def _extended(reader: Reader, term: Node, extra: list[Node]) -> Node:
     span = Span(term.span.start, extra[-1].span.end)
     if isinstance(term, tree.Product):
-        return replace(
-            term, factors=(*term.factors[:-1], _extended(term.factors[-1], extra)), span=span
-        )
+        last = _extended(reader, term.factors[-1], extra)
+        return replace(term, factors=(*term.factors[:-1], last), span=span)
     assert isinstance(term, tree.Negate | tree.Reduction | tree.Limit)
-    if isinstance(term, tree.Negate) or isinstance(term.body, tree.Reduction):
-        return replace(term, body=_extended(term.body, extra), span=span)
-    body = tree.Sum((term.body, *extra), span=Span(term.body.span.start, span.end))
+    if isinstance(term, tree.Negate):
+        return replace(term, body=_extended(reader, term.body, extra), span=span)
+    first, *others = absorb_terms(reader, [term.body, *extra])
+    body = tree.Sum((first, *others), span=Span(first.span.start, span.end)) if others else first
     return replace(term, body=body, span=span)
 
 
 def absorb_terms(reader: Reader, terms: list[Node]) -> list[Node]:
     """Take into `\\sum_i a_i` the terms after it that would leave its index unbound."""
-    if not reader.is_latex:
-        return terms
     result, position = [], 0
     while position < len(terms):
         term, end = terms[position], position + 1
-        if variable := _trailing_variable(reader, term):
-            while end < len(terms) and mentions(terms[end], variable):
-                end += 1
-            if end > position + 1 and reader.prefers("terms", True):
-                term = _extended(term, terms[position + 1 : end])
-            else:
-                end = position + 1
+        variables = _open_variables(reader, term)
+        while end < len(terms) and any(mentions(terms[end], variable) for variable in variables):
+            end += 1
+        if end > position + 1 and reader.prefers("terms", True):
+            term, position = _extended(reader, term, terms[position + 1 : end]), end - 1
         result.append(term)
-        position = end
+        position += 1
     return result
 
 
@@ -179,83 +189,8 @@ def limit(reader: Reader) -> Node:
         reader.position = reader.end
     if arrow.text != "→":
         raise reader.error("A limit needs an arrow.", reader.span_from(start), r"Write x \to a.")
-    if isinstance(target, tree.Superscript) and target.indices[0] in (
-        tree.Name("+"),
-        tree.Name("-"),
-    ):
-        side, target = str(tree.flat_name(target.indices[0])), target.base
-    written = reader.source[arrow.start : arrow.end]
-    side = side or {r"\downarrow": "+", r"\searrow": "+", r"\uparrow": "-", r"\nearrow": "-"}.get(
-        written, ""
-    )
-    return tree.Limit(reader.signed(), variable, target, side, span=reader.span_from(start))
-
-
-def _differential(reader: Reader) -> Node:
-    reader.take()
-    if reader.accept("^"):
-        scripts.script(reader)
-    name, opening = reader.peek(), reader.peek(1)
-    is_measure = name.text[:1].isupper() or name.text in ("mu", "nu")
-    is_measure &= opening.kind == "_" or opening.space == Space.NONE
-    return reader.factor(may_apply=is_measure)
-
-
-def _numerator_differential(body: Node) -> tuple[Node, Node | None]:
-    """The integrand and variable of `\\int \\frac{x \\, dx}{1 + x}`."""
-    if isinstance(body, tree.Quotient):
-        top = body.numerator
-        factors = top.factors if isinstance(top, tree.Product) else (top,)
-        if isinstance(last := factors[-1], tree.Differential):
-            variable, factors = last.body, factors[:-1]
-        elif len(factors) > 1 and factors[-2] == tree.Name("d"):
-            variable, factors = last, factors[:-2]
-        else:
-            return body, None
-        numerator = tree.product_of(factors, top.span) if factors else tree.one(top.span)
-        return replace(body, numerator=numerator), variable
-    if isinstance(body, tree.Product):
-        for position, factor in enumerate(body.factors):
-            factor, found = _numerator_differential(factor)
-            if found:
-                factors = (*body.factors[:position], factor, *body.factors[position + 1 :])
-                return replace(body, factors=factors), found
-    return body, None
-
-
-def integral(reader: Reader) -> Node:
-    start, sign = reader.position, reader.take()
-    lower, upper = scripts.limits(reader)
-    variable: Node | None
-    if not reader.position <= sign.partner < reader.end:
-        body, variable = _numerator_differential(reader.signed())
-    elif sign.partner == reader.position:
-        variable = _differential(reader)
-        has_body = reader.at_factor() and not is_differential(reader.tokens, reader.position)
-        body = reader.product() if has_body else tree.one(variable.span)
-    else:
-        has_dot = reader.tokens[sign.partner - 1].kind == "*"
-        with reader.up_to(sign.partner - has_dot):
-            body = reader.sum()
-        reader.position = sign.partner
-        variable = _differential(reader)
-    span = reader.span_from(start)
-    if written := lower and tree.keyword(lower):
-        variable, lower = variable or written[0], written[1]
-    if written := upper and tree.keyword(upper):
-        upper = written[1]
-    if upper is not None:
-        over = Range(variable, lower, upper, span=span)
-    elif isinstance(lower, Chain):
-        over = replace(_range(lower, None), variable=variable)
-    else:
-        over = Range(variable, domain=None if lower == variable else lower, span=span)
-    node = tree.Integral(body, over, span=span)
-    while reader.peek().text == "d" and is_differential(reader.tokens, reader.position):
-        reader.deeper(reader.position - sign.partner >> 1)
-        further = _differential(reader)
-        if further == variable:
-            raise reader.error("This variable is integrated twice.", further.span)
-        span = reader.span_from(start)
-        node = tree.Integral(node, replace(over, variable=further), span=span)
-    return node
+    match target:
+        case tree.Superscript(base, (tree.Name("+" | "-" as mark),)):
+            side, target = mark, base
+    side = side or _ONE_SIDED.get(reader.source[arrow.start : arrow.end], "")
+    return tree.Limit(reader.signed_term(), variable, target, side, span=reader.span_from(start))

@@ -26,6 +26,9 @@ def resolve(node: Node, is_function: Callable[[Apply], bool]) -> Node:
             return node
         if isinstance(node, Apply | tree.Unsettled):
             return tree.product_of(pieces(node), node.span)
+        if isinstance(node, tree.Chain):
+            relations = ["", *(sign.relation for sign in node.signs)]
+            return replace(node, sides=tuple(map(side, relations, node.sides)))
         if not isinstance(node, tree.Product):
             return tree.rebuild(node, whole)
         factors: list[Node] = []
@@ -36,23 +39,25 @@ def resolve(node: Node, is_function: Callable[[Apply], bool]) -> Node:
             operators += [operator, *[""] * (len(parts) - 1)]
         return tree.product_of(factors, node.span, operators[1:])
 
+    def side(relation: str, node: Node) -> Node:
+        is_distribution = relation == "∼" and isinstance(node, Apply)
+        return tree.rebuild(node, whole) if is_distribution else whole(node)
+
     def pieces(node: Node) -> list[Node]:
         if isinstance(node, Apply):
             return application(node)
         return regrouped(node) if isinstance(node, tree.Unsettled) else [whole(node)]
 
     def application(written: Apply) -> list[Node]:
-        head, call = written.head, written
-        is_raised = isinstance(head, tree.Power) and head.exponent != tree.MINUS_ONE
-        if isinstance(head, tree.Power | tree.Transpose) and (
-            is_raised or isinstance(head, tree.Transpose)
-        ):
-            call = replace(written, head=head.base)
+        head = written.head
+        is_inverse = isinstance(head, tree.Power) and head.exponent == tree.MINUS_ONE
+        raised = head if isinstance(head, tree.Power | tree.Transpose) and not is_inverse else None
+        call = replace(written, head=raised.base) if raised else written
         is_event = isinstance(call.arguments[0], tree.Chain | tree.Logic)
         if len(call.arguments) == 1 and not is_event and not is_function(call):
             return [whole(head), whole(call.arguments[0])]
         resolved = tree.rebuild(call, whole)
-        return [resolved if call is written else replace(head, base=resolved, span=written.span)]
+        return [replace(raised, base=resolved, span=written.span) if raised else resolved]
 
     def regrouped(node: tree.Unsettled) -> list[Node]:
         inner = tree.children(node.body)

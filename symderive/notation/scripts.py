@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from symderive.notation.grammar import Reader
 
 _RAISED_ACCENTS = {"'": "prime", "*": "star", "dagger": "dagger"}
+_RAISED_WORDS = frozenset(("new", "old", "opt", "obs", "max", "min", "MLE", "MAP", "OLS"))
 _INDEX_LETTERS = frozenset("ijklmnpqrst")
 _COUNTERS = frozenset("ijklmst")
 _E = tree.Name("e")
@@ -31,7 +32,9 @@ def postfixed(reader: Reader, node: Node, start: int, may_apply: bool) -> Node:
             if applied is None:
                 return node
             node = applied
-        elif token.kind in ("^", "_", "'", "!", ".T") or (token.kind == "%" and reader.is_latex):
+        elif token.kind in ("^", "_", "'", "!", ".T", "top") or (
+            token.kind == "%" and reader.is_latex
+        ):
             node = _marked(reader, node, start)
         else:
             return node
@@ -72,7 +75,7 @@ def accented(kind: str, base: Node, span: Span) -> Node:
 def _text_power(reader: Reader, base: Node, start: int) -> tuple[Node, bool]:
     reader.take()
     first = reader.position
-    factors = [reader.signed(whole_term=False)]
+    factors = [reader.signed_factor()]
     is_open = reader.is_open(factors[0])
     is_exponential = base == _E or isinstance(base, tree.Number)
     while is_exponential and reader.at(reader.position - 1).kind == "number":
@@ -138,11 +141,13 @@ def _raised(reader: Reader, base: Node, start: int) -> Node:
         node = base
         for kind in kinds:
             node = accented(_RAISED_ACCENTS[kind], node, span)
-    elif kinds in (["+"], ["-"], ["⊥"]):
+    elif kinds in (["+"], ["-"]):
         node = tree.Superscript(base, (tree.Name(kinds[0], span=marks[0].span),), span=span)
+    elif (word := "".join(token.text for token in marks)) in _RAISED_WORDS and tree.stem(base):
+        node = tree.Superscript(base, (tree.Name(word, span=span),), span=span)
     elif marks and _is_top(marks[-1]) and kinds[:-1] in ([], ["-"]):
         is_letter_t = marks[-1].kind == "name" and not marks[-1].style
-        if not is_letter_t or not (is_exponential or _is_power_of_t(reader)):
+        if not is_letter_t or not (is_exponential or _is_power_of_t(reader, base)):
             one = tree.Number(Fraction(1), span=marks[0].span)
             inverse = tree.Power(base, tree.Negate(one, span=one.span), span=span)
             node = tree.Transpose(inverse if kinds[:-1] else base, span=span)
@@ -158,7 +163,9 @@ def _raised(reader: Reader, base: Node, start: int) -> Node:
     return tree.Power(base, exponent, span=span)
 
 
-def _is_power_of_t(reader: Reader) -> bool:
+def _is_power_of_t(reader: Reader, base: Node) -> bool:
+    if isinstance(base, tree.Sum) and tree.one() in base.terms:
+        return True
     return reader.has_bare_t and reader.prefers("transpose", False)
 
 
@@ -264,6 +271,10 @@ def _may_be_function(head: Node) -> bool:
     return name is not None and name.text != "oo"
 
 
+def _is_coefficient(name: str) -> bool:
+    return name not in ("f", "g", "h") and is_letter(name.partition("_")[0].rstrip("0123456789"))
+
+
 def _bracket_after(reader: Reader, head: Node, start: int, may_apply: bool) -> Node | None:
     """An index or an application, or None if the bracket here starts another factor."""
     opening = reader.peek()
@@ -287,8 +298,7 @@ def _bracket_after(reader: Reader, head: Node, start: int, may_apply: bool) -> N
         return None
     if opening.text == "[" and has_limits(reader, opening.partner + 1):
         return None
-    is_coefficient = isinstance(head, tree.Name) and head.text not in ("f", "g", "h")
-    if not reader.is_latex and opening.space and is_coefficient and not kinds & {",", "|", "sign"}:
-        if is_letter(tree.flat_name(head).partition("_")[0].rstrip("0123456789")):
-            return None
+    is_spaced = not reader.is_latex and opening.space and not kinds & {",", "|", "sign"}
+    if is_spaced and isinstance(head, tree.Name) and _is_coefficient(head.text):
+        return None
     return functions.applied(reader, head, start)

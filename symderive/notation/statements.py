@@ -9,12 +9,13 @@ from functools import partial
 from itertools import pairwise
 
 from symderive.core.errors import InputError, Span
-from symderive.notation import tree
 from symderive.notation.grammar import Reader, sign_node
 from symderive.notation.latex_lexer import lex_latex
+from symderive.notation.latex_source import balanced
 from symderive.notation.parser import read_all_ways, refuse_long, uses_bare_t
 from symderive.notation.spellings import PRODUCT_OPERATORS, TERM_SIGNS
 from symderive.notation.tokens import Space, Token, outermost
+from symderive.notation.tree import Node, Sign
 
 _BINARY = PRODUCT_OPERATORS | TERM_SIGNS | {"/"}
 _LEADS = frozenset(("connective", "text", "and", "or", ":"))
@@ -30,9 +31,9 @@ class Side:
     `others` are less likely readings of the same text.
     """
 
-    tree: tree.Node | None
+    tree: Node | None
     span: Span
-    others: tuple[tree.Node, ...] = ()
+    others: tuple[Node, ...] = ()
     problem: str = ""
 
 
@@ -44,7 +45,7 @@ class Statement:
     """
 
     sides: tuple[Side, ...]
-    signs: tuple[tree.Sign, ...]
+    signs: tuple[Sign, ...]
     lead: str
     span: Span
     labels: tuple[str, ...] = ()
@@ -100,7 +101,7 @@ class _Splitter:
         return unit > 0 and self.token(unit).space < Space.ROW
 
     def stretches(self) -> list[tuple[int, int, bool]]:
-        """Runs of units between the places where a statement may end, and whether each has a sign."""
+        """Runs between the places where a statement may end, and whether each has a sign."""
         cuts = [0]
         for unit in range(1, len(self.units)):
             token, before = self.token(unit), self.token(unit - 1)
@@ -115,15 +116,19 @@ class _Splitter:
     def pieces(self) -> list[tuple[int, int]]:
         """Stretches, joined wherever a side or a list goes on."""
         stretches = self.stretches()
+        # Whether each stretch begins a statement, as `b,` does in `a = 1, b, c > 0`.
+        leads_to_sign = [is_signed for _, _, is_signed in stretches]
+        for number in reversed(range(len(stretches) - 1)):
+            start, end, _ = stretches[number]
+            following = self.token(end)
+            is_listed = self.token(start).kind == "name" and self.token(end - 1).kind == ","
+            if is_listed and following.space < Space.GAP and self.token(start - 2).kind != "dots":
+                leads_to_sign[number] |= leads_to_sign[number + 1]
+            leads_to_sign[number] |= following.kind == "sign" and following.space < Space.ROW
         pieces: list[tuple[int, int]] = []
         has_sign = False
-        for number, (start, end, is_signed) in enumerate(stretches):
-            following = stretches[number + 1 : number + 2]
-            next_sign = any(
-                self.token(s).kind == "sign" and self.token(s).space < Space.ROW
-                for s, _, _ in following
-            )
-            if pieces and self.goes_on(start, has_sign, is_signed or next_sign):
+        for (start, end, is_signed), is_leading in zip(stretches, leads_to_sign, strict=True):
+            if pieces and self.goes_on(start, has_sign, is_leading):
                 pieces[-1], has_sign = (pieces[-1][0], end), has_sign or is_signed
             else:
                 pieces.append((start, end))
@@ -132,7 +137,7 @@ class _Splitter:
 
     def goes_on(self, unit: int, had_sign: bool, has_sign: bool) -> bool:
         token, before = self.token(unit), self.token(unit - 1)
-        if self.is_lead(unit) or self.is_lead(unit - 1):
+        if self.is_lead(unit) or self.is_lead(unit - 1) or token.kind == before.kind == "sign":
             return False
         if token.kind in _PUNCTUATION or before.kind == "sign" or before.kind in _BINARY:
             return True
@@ -216,7 +221,7 @@ def _side(source: str, tokens: list[Token], start: int, end: int, has_bare_t: bo
     if start == end:
         offset = tokens[start - 1].end
         return Side(None, Span(offset, offset), problem="Nothing follows the sign.")
-    span = Span(tokens[start].start, tokens[end - 1].end)
+    span = balanced(source, Span(tokens[start].start, tokens[end - 1].end))
     new_reader = partial(Reader, source, tokens, True, has_bare_t=has_bare_t, joins_gaps=True)
     try:
         likeliest, *others = read_all_ways(new_reader, start, end)[0]

@@ -42,6 +42,7 @@ _SYMBOLS = SYMBOLS | {
     **{mark: (mark, mark) for mark in ("..", ".T", "√")},
 }
 _WORDS = {"in": ("sign", "∈"), **{word: (word, word) for word in ("and", "or", "not")}}
+_WORDS |= {word: ("unknown", word) for word in ("if", "else", "for")}
 _MODULE_CONSTANTS = {"inf": "oo", "E": "e"}
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3})+(?![0-9])")
 _REDUCTION = re.compile(r"(sum|prod|max|min|argmax|argmin)_(\w+)")
@@ -53,7 +54,8 @@ def raised_tokens(run: str, start: int, end: int) -> list[Token]:
     tokens = [Token("^", "^", start, start), Token("open", "{", start, start)]
     for part in re.findall(r"\d+|.", unicodedata.normalize("NFKC", run)):
         kind = "number" if part.isdigit() else "top" if part == "T" else "name"
-        tokens.append(Token(*SYMBOLS.get(part, (kind, part)), start, end))
+        kind, part = SYMBOLS.get(part, (kind, part))
+        tokens.append(Token(kind, part, start, end))
     return [*tokens, Token("close", "}", end, end)]
 
 
@@ -121,9 +123,11 @@ def _split_differentials(tokens: list[Token]) -> list[Token]:
         if slash > 0 and tokens[slash].kind == "/" and (has_marker or slash - 1 in glued):
             parted |= {slash - 1, position, position + 1} & glued
     variables = {tokens[position].text for position in glued - parted}
+    if any(tokens[position].text in variables for position in parted):
+        return tokens
     result = []
     for position, token in enumerate(tokens):
-        if position in parted and token.text not in variables:
+        if position in parted:
             result.append(Token("name", "d", token.start, token.start + 1, token.space))
             token = Token("name", token.text[1:], token.start + 1, token.end)
         result.append(token)

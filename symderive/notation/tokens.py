@@ -77,6 +77,13 @@ def is_differential(tokens: list[Token], position: int) -> bool:
     )
 
 
+def _ends_integral(tokens: list[Token], position: int) -> bool:
+    """Whether the `d` here starts a differential that is no part of `dy/dx`."""
+    following = [token.text for token in tokens[position + 2 : position + 4]]
+    is_ratio = tokens[position - 1].kind == "/" or following == ["/", "d"]
+    return is_differential(tokens, position) and not is_ratio
+
+
 @dataclass
 class _Level:
     opening: Token | None
@@ -118,7 +125,7 @@ def link(tokens: list[Token]) -> list[Token]:
             level.end_expression()
         elif token.kind == "integral":
             level.integrals.append(token)
-        elif level.integrals and token.text == "d" and is_differential(tokens, position):
+        elif level.integrals and token.text == "d" and _ends_integral(tokens, position):
             level.integrals.pop().partner = position
     for level in levels:
         level.end_expression()

@@ -37,14 +37,6 @@ class Macro(NamedTuple):
     may_be_starred: bool = False
 
 
-# The commands of the physics package that are a plain rewriting.
-_PACKAGED = {
-    r"\dd": Macro(r"\mathrm{d}"),
-    r"\dv": Macro(r"\frac{\mathrm{d}^{#1} #2}{\mathrm{d} {#3}^{#1}}", 3, "1"),
-    r"\pdv": Macro(r"\frac{\partial^{#1} #2}{\partial {#3}^{#1}}", 3, "1"),
-}
-
-
 def _joined(before: str, after: str) -> str:
     """`after`, with a space if it would otherwise lengthen the command that ends `before`."""
     return f" {after}" if after[:1].isalpha() and _ENDS_IN_COMMAND.search(before[-40:]) else after
@@ -54,7 +46,7 @@ class Macros:
     """The macros defined so far in one document."""
 
     def __init__(self) -> None:
-        self.table = dict(_PACKAGED)
+        self.table: dict[str, Macro] = {}
         self._runaways: dict[str, str] = {}
         self._budget = 0
 

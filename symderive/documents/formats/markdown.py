@@ -145,7 +145,8 @@ class MarkdownScanner(Scanner):
         if end is None or end >= reach or self.text[end + 1 : end + 2].isdigit():
             return None
         content = self.text[start:end]
-        if content[-1:].isspace() and len(content.split()) > 1 and _PRICE.fullmatch(content):
+        is_loose = content[-1:].isspace() and len(content.split()) > 1
+        if "`" in content or (is_loose and _PRICE.fullmatch(content)):
             return None
         self.inline(start, end)
         return end + 1

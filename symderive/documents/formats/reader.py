@@ -7,7 +7,8 @@ from os import PathLike
 from os.path import normpath
 from pathlib import Path
 
-from symderive.core.errors import InputError, LimitError
+from symderive.core.errors import InputError
+from symderive.core.files import read_text
 from symderive.core.limits import DOCUMENT_BYTES, INPUT_FILE_DEPTH
 from symderive.documents.formats.blocks import Document
 from symderive.documents.formats.macros import Macros
@@ -30,25 +31,12 @@ def read_document(path: str | PathLike[str], root: str | PathLike[str] | None = 
     if suffix not in SUFFIXES:
         hint = f"Give a file ending in {', '.join(SUFFIXES)}."
         raise InputError("This kind of file is not read.", hint, path=str(path))
-    text = _text_of(path)
+    text = read_text(path)
     if suffix == ".tex":
         return _TexProject(path, Path(root) if root else _repository(path)).read(text, (path,))
     if suffix == ".ipynb":
         return _markdown(_cells(text, path), path)
     return _markdown([(None, text)], path)
-
-
-def _text_of(path: Path) -> str:
-    try:
-        if path.stat().st_size > DOCUMENT_BYTES:
-            cause = f"The file has more than {DOCUMENT_BYTES:,} bytes."
-            raise LimitError(cause, "Split it, or clear a notebook's outputs.", path=str(path))
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise InputError(f"The file cannot be read: {error.strerror}.", path=str(path)) from None
-    if "\0" in text:
-        raise InputError("This is not UTF-8 text.", "Save it as UTF-8.", path=str(path))
-    return text
 
 
 def _collected(scanners: list[Scanner]) -> Document:
@@ -112,7 +100,7 @@ class _TexProject:
                 return f"{file} inputs itself, so it was read only once."
             if len(chain) > INPUT_FILE_DEPTH or self.remaining < 0:
                 return f"{file} was not read: the inputs are too deeply nested or too large."
-            text = _text_of(path)
+            text = read_text(path)
         except (InputError, OSError, RuntimeError) as error:
             return f"{file} was not read. {getattr(error, 'cause', error)}"
         return self.read(text, (*chain, path))
