@@ -1,1 +1,5 @@
-"""Derivatives of black-box functions, with error bounds."""
+"""Derivatives of black-box functions by finite differences."""
+
+from symderive.numeric.adaptive import Estimate, gradient, hessian, jacobian
+
+__all__ = ["Estimate", "gradient", "hessian", "jacobian"]
