@@ -17,6 +17,7 @@ from symderive.notation.tokens import Space, Token, link, too_deep
 _PIECE = re.compile(
     rf"""(?P<space>(?:[\s$\u200b\ufeff]|%[^\n]*)+)
     |(?P<command>\\(?:[A-Za-z]+|.))
+    |(?P<scientific>(?:1|[0-9]+\.[0-9]+)e[-+]?[0-9]+(?![\w^]))
     |(?P<number>(?:[0-9]+(?:(?:\{{,\}}|\\,|,(?=0))[0-9]{{3}}(?![0-9]))*(?:\.[0-9]+)?|\.[0-9]+))
     |(?P<letters>[A-Za-z]{{2,}}+(?:\\_[A-Za-z]{{2,}})+|[A-Za-z]+)
     |(?P<raised>[{RAISED}]+)
@@ -140,8 +141,8 @@ class _Lexer:
         piece = _PIECE.match(self.source, start, self.end)
         assert piece is not None
         kind, text = piece.lastgroup, piece[0]
-        if single and kind in ("number", "letters", "symbol"):
-            text = text[0]
+        if single and kind in ("scientific", "number", "letters", "symbol"):
+            kind, text = "number" if kind == "scientific" else kind, text[0]
         self.position += len(text)
         if kind == "space":
             self.widen(Space.BLANK)
@@ -153,6 +154,8 @@ class _Lexer:
             is_symbol = self.font in ("bold", "bb") and text == "1"
             digits = re.sub(r"[^\d.]", "", text)
             self.emit("name" if is_symbol else "number", digits, start, self.font * is_symbol)
+        elif kind == "scientific":
+            self.emit("number", text, start)
         elif kind == "raised":
             self.tokens += raised_tokens(text, start, self.position)
         else:

@@ -265,6 +265,8 @@ def _may_be_function(head: Node) -> bool:
     match head:
         case tree.Power(base, tree.Number() | tree.Negate(tree.Number())) | tree.Transpose(base):
             return base != _E and _may_be_function(base)
+        case tree.Accent("prime"):
+            return True
         case tree.Derivative(body) | tree.Nabla(body):
             return _may_be_function(body)
     name = tree.stem(head)

@@ -22,6 +22,7 @@ _LEADS = frozenset(("connective", "text", "and", "or", ":"))
 _PUNCTUATION = frozenset((",", ".", ";"))
 _ITEM_LABEL = re.compile(r"\((?:[a-e]|i{1,3}|iv|\d{1,2})\)[\s\\]")
 _ARROWS = ("⇒", "⇔", "⇐")
+_FORWARD = (*_ARROWS, "and", "or", "where", "with")
 
 
 @dataclass(frozen=True)
@@ -100,13 +101,24 @@ class _Splitter:
     def is_prose(self, unit: int) -> bool:
         return unit > 0 and self.token(unit).space < Space.ROW
 
+    def starts_condition(self, unit: int) -> bool:
+        """Whether only a small space parts a statement from the last, as in `y = 1 \\; x > 0`."""
+        token, before = self.token(unit), self.token(unit - 1)
+        if token.space < Space.THIN or token.kind != "name" or unit + 1 == len(self.units):
+            return False
+        sign = self.token(unit + 1)
+        if sign.kind != "sign" or before.kind not in ("name", "number", "open") or unit < 3:
+            return False
+        is_wide = token.space == Space.WIDE or r"\;" in self.source[before.end : token.start][-4:]
+        return sign.text == "∈" or (is_wide and (sign.text != "=" or before.kind == "number"))
+
     def stretches(self) -> list[tuple[int, int, bool]]:
         """Runs between the places where a statement may end, and whether each has a sign."""
         cuts = [0]
         for unit in range(1, len(self.units)):
             token, before = self.token(unit), self.token(unit - 1)
             is_marked = before.kind in _PUNCTUATION or self.is_lead(unit) or self.is_lead(unit - 1)
-            if token.space >= Space.GAP or is_marked:
+            if token.space >= Space.GAP or is_marked or self.starts_condition(unit):
                 cuts.append(unit)
         return [
             (start, end, any(self.token(unit).kind == "sign" for unit in range(start, end)))
@@ -176,7 +188,10 @@ class _Splitter:
         leads: list[str] = []
         starts_row = True
         for start, end in self.pieces():
-            starts_row |= self.token(start).space == Space.ROW
+            if self.token(start).space == Space.ROW:
+                # Words at the end of a row are a remark on that row.
+                leads = leads if starts_row else [lead for lead in leads if lead in _FORWARD]
+                starts_row = True
             if self.is_lead(start):
                 leads.append(self.token(start).text.strip(",.: ") or ":")
                 continue
@@ -189,13 +204,7 @@ class _Splitter:
                 lead = " ".join(leads)
                 drafts.append(_Draft(lead, self.token(start).start))
                 self.extend(drafts[-1], start, end)
-                is_aside = bool(main and main.signs and lead and not lead.startswith(_ARROWS))
-                if (
-                    not main
-                    or lead.startswith(_ARROWS)
-                    or (starts_row and not is_aside)
-                    or not main.signs
-                ):
+                if not main or not main.signs or starts_row or lead.startswith(_ARROWS):
                     main = drafts[-1]
             leads, starts_row = [], False
         return drafts

@@ -7,9 +7,8 @@ brackets leave no node and lie outside the span of what they enclose. Sums and p
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cache
 from typing import Any, TypeVar
 
 from symderive.core.errors import Span
@@ -332,9 +331,9 @@ MINUS_ONE = Negate(Number(Fraction(1)))
 AnyNode = TypeVar("AnyNode", bound=Node)
 
 
-@cache
-def _field_names(kind: Any) -> tuple[str, ...]:
-    return tuple(part.name for part in fields(kind) if part.name != "span")
+def _field_names(node: Node) -> tuple[str, ...]:
+    """All but the span, which is keyword-only and so is left out of patterns."""
+    return node.__match_args__
 
 
 def _collect(value: object, found: list[Node]) -> None:
@@ -348,7 +347,7 @@ def _collect(value: object, found: list[Node]) -> None:
 def children(node: Node) -> list[Node]:
     """The nodes directly under `node`, in the order of its fields."""
     found: list[Node] = []
-    for name in _field_names(type(node)):
+    for name in _field_names(node):
         _collect(getattr(node, name), found)
     return found
 
@@ -376,7 +375,7 @@ def _mapped(value: Any, change: Callable[[Node], Node]) -> Any:
 def rebuild(node: AnyNode, change: Callable[[Node], Node]) -> AnyNode:
     """`node` with `change` applied to each child. It keeps its span."""
     changed = {}
-    for name in _field_names(type(node)):
+    for name in _field_names(node):
         old = getattr(node, name)
         if (new := _mapped(old, change)) is not old:
             changed[name] = new

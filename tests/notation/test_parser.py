@@ -84,6 +84,7 @@ h \frac{dL}{dx} \Big|_{x_0} k                 => h*[diff(L, x) at x_0] k
 \mathbb{1}\{x > 0\} \operatorname{Var} X      => indicator(x > 0) Var(X)
 \begin{vmatrix} a & b \\ c & d \end{vmatrix}  => |[[a, b], [c, d]]|
 \begin{cases} x & x>0 \\ 0, & \text{else} \end{cases} => Piecewise((x, x > 0), (0, True))
+(fg)'(x) + 1e-3 + 2e-1                        => (f g)'(x) + 0.001 + 2 e - 1
 T \sim \chi^2(n)                              => T ~ chi^2(n)
 """
 
@@ -230,8 +231,8 @@ log sin diff( Sum( max and not in \\ \{ \} \| \frac \sqrt \hat \sum \prod \int \
 \partial \nabla \left \right \big \mid \log \Gamma \to \quad \, \text{if} \text \mathrm \mathbb{E}
 \over \binom \overset \underset \underbrace \label \dots \Delta \not \begin{cases} \end{cases}
 \begin{pmatrix} \end{pmatrix} \begin{array} \langle \rangle \Rightarrow \substack \abs \
-""".split()
-SOUP = st.lists(st.sampled_from([*PIECES, " ", "\n"]), max_size=14).map("".join) | st.text(
+"""
+SOUP = st.lists(st.sampled_from([*PIECES.split(), " ", "\n"]), max_size=14).map("".join) | st.text(
     max_size=20
 )
 

@@ -35,6 +35,7 @@ _QUOTE = re.compile(r"^(?:[ \t]*>)+", re.MULTILINE)
 _PRICE = re.compile(
     r"\s*\d[\d,.]*[kKMB]?[,.;)]?\s+(?:[A-Za-z]{2}.*|[-–+=]\s*)?|[^\\=^_<>+]*\s", re.DOTALL
 )
+_NEAR = 200
 _WORD = re.compile(r"\w")
 _BLANK_LINE = re.compile(PARAGRAPH_END)
 
@@ -154,7 +155,7 @@ class MarkdownScanner(Scanner):
     def _displayed(self, mark: re.Match[str], reach: int) -> int | None:
         start, line_start = mark.end(), self.line_start(self.line(mark.start()))
         closing = self.find(re.escape(mark[0].replace("[", "]")), start)
-        follows_words = bool(_WORD.search(self.text, line_start, mark.start()))
+        follows_words = bool(_WORD.search(self.text, max(line_start, start - _NEAR), mark.start()))
         if not closing or closing.end() > reach:
             if mark[0] == "$$" and not follows_words:
                 self.note(start, "This $$ is never closed.")
@@ -165,7 +166,8 @@ class MarkdownScanner(Scanner):
             return None
         label = _LABEL.match(self.text, closing.end())
         after = label.end() if label else closing.end()
-        has_words_after = _WORD.search(self.text, after, self.line_start(self.line(after) + 1))
+        line_end = self.line_start(self.line(after) + 1)
+        has_words_after = _WORD.search(self.text, after, min(line_end, after + _NEAR))
         if is_one_line and (follows_words or has_words_after) and not label:
             if mark[0] != "$$" and not re.search(r"[\\=^_]", self.text[start:end]):
                 return None

@@ -38,11 +38,11 @@ def test_runaway_macros_are_stopped(source):
     assert macros.expand("x", 1).problem == ""
 
 
-PIECES = [r"\def", r"\let", r"\newcommand", r"\DeclareMathOperator", r"\a", r"\b", r"{", r"}", r"[", r"]", r"[1]", r"[2]", r"#1", r"#2", r"#", r"x", r"^", r"=", r"%"]
+PIECES = r"\def \let \newcommand \DeclareMathOperator \a \b { } [ ] [1] [2] #1 #2 # x ^ = %"
 
 
 @settings(max_examples=300)
-@given(st.lists(st.sampled_from(PIECES), max_size=16).map("".join))
+@given(st.lists(st.sampled_from(PIECES.split()), max_size=16).map("".join))
 def test_any_source_maps_back_into_itself(source):
     math = Macros().expand(source, 1)
     assert all(0 <= end <= len(source) for end in math.source_span(Span(0, len(math.text))))
