@@ -145,8 +145,6 @@ def _within(named: Written, domain: tree.Node) -> Written:
                 includes_upper=brackets[1] != ")",
                 integer=brackets == "..",
             )
-        case tree.Listing("..", (lower,)):
-            return _within(named, tree.Listing("..", (lower, tree.Name("oo"))))
         case tree.Listing("{}", (tree.Number(low), tree.Number(high)) as ends) if high == low + 1:
             return _within(named, tree.Listing("..", ends))
         case tree.Name("R"):

@@ -104,7 +104,10 @@ class Reader(Cursor):
     def _range(self, first: Node, start: int) -> Node:
         if self.peek().kind not in ("..", ":"):
             return first
-        return tree.Listing(self.take().kind, (first, self.sum()), span=self.span_from(start))
+        kind = self.take().kind
+        is_open = kind == ".." and self.peek().kind in ("end", "close", ",")
+        last = tree.Name("oo") if is_open else self.sum()
+        return tree.Listing(kind, (first, last), span=self.span_from(start))
 
     def sum(self) -> Node:
         start = self.position

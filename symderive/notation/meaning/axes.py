@@ -71,8 +71,9 @@ class Axes:
             "Check the shapes, the transposes and the order of the indices.",
         )
 
-    def naming(self, taken: set[str]) -> Naming:
-        members: dict[Expr, list[str]] = {}
+    def naming(self, taken: set[str], first: Iterable[Expr] = ()) -> Naming:
+        """The final names. The sizes in `first` get the earliest spare letters."""
+        members: dict[Expr, list[str]] = {self.find(each): [] for each in first}
         for provisional, name in self._names.items():
             members.setdefault(self.find(provisional), []).extend([name] if name else [])
         used = {*taken, *filter(None, self._names.values())}
@@ -121,7 +122,9 @@ def _lettered(
     taken = taken | {axis.index.name for axis in axes}
     for axis in axes:
         if is_unnamed(axis.index):
-            renamed[axis.index] = fresh_index(letters.get(axis.size, "i"), taken)
+            own = letters.get(axis.size, "i")
+            others = set(letters.values()) - {own}
+            renamed[axis.index] = fresh_index(own, taken | others)
             taken.add(renamed[axis.index].name)
     return renamed
 

@@ -225,12 +225,9 @@ class NameReader:
         kept: list[Axis] = []
         places = []
         for node, axis in zip(positions, array.axes, strict=False):
-            if isinstance(node, tree.Listing) and node.brackets == ":" and not node.items:
-                place = Value(axis.index, (axis,))
-            else:
-                place = self.matrices.apart(self.value(node))
-                with located(node):
-                    self._runs_along(place.body, axis.size, tree.flat_name(base) or "")
+            place = self.matrices.apart(self.value(node))
+            with located(node):
+                self._runs_along(place.body, axis.size, tree.flat_name(base) or "")
             places.append(place.body)
             kept += place.axes
         element = array.at(*places)

@@ -153,7 +153,11 @@ class ScopeBuilder:
                 with located(node):
                     self._impose_constraint(value, parameter, variables)
         self._infer_sizes(set(variables))
-        final = self.axes.naming(set(every))
+        shapes = (
+            [self.axes.find(a.size) for a in each.axes] for each in self.declarations.values()
+        )
+        oblong = [length for shape in shapes if len(set(shape)) > 1 for length in shape]
+        final = self.axes.naming(set(every), oblong)
         finished = {name: self._finished(name, final) for name in every}
         scope = Scope(
             tuple(finished[name] for name in variables),
