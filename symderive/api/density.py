@@ -16,11 +16,12 @@ from sympy import Basic
 from symderive.api.facade import Facade, Names
 from symderive.api.formula import Formula
 from symderive.core.arrays import Tabulated
-from symderive.core.display import Block, Math, Text, conditions_block, declared, math
+from symderive.core.display import Block, Math, Text, conditions_block, declared, distribution, math
 from symderive.core.errors import InputError
 from symderive.core.files import read_text
 from symderive.core.names import canonical
-from symderive.core.problem import Joint
+from symderive.core.problem import Joint, Statement
+from symderive.core.scope import Declaration, Scope
 from symderive.notation.meaning.formulas import read_formula, read_within
 from symderive.notation.meaning.symbols import Declared
 from symderive.notation.model import read_model
@@ -195,10 +196,24 @@ class Density(Facade[Joint]):
 
     def describe(self) -> list[Block]:
         joint, scope = self.joint, self._scope
-        shown = math(Math("log density = ", r"\log f = "), joint.expr, scope=scope)
+        if joint.statements and not joint.steps:
+            shown = [_stated(each, scope) for each in joint.statements]
+            if joint.other_terms != 0:
+                shown.append(math(Math("log += ", r"\log f \mathrel{+}= "), joint.other_terms))
+        elif joint.in_logs:
+            shown = [math(Math("log density = ", r"\log f = "), joint.expr, scope=scope)]
+        else:
+            shown = [self._math]
         over = [Text("over ", declared(scope.variables, scope))] if scope.variables else []
-        conditions = conditions_block(joint.conditions, scope)
-        return [shown if joint.in_logs else self._math, *over, *conditions]
+        return [*shown, *over, *conditions_block(joint.conditions, scope)]
+
+
+def _stated(statement: Statement, scope: Scope) -> Math:
+    pieces = [statement.target, " ~ ", distribution(statement.family, statement.parameters, scope)]
+    for running, first, last in statement.limits:
+        limited = Declaration(running.name, (), first, last, integer=True)
+        pieces += [Math(" for ", r",\quad "), declared([limited], scope)]
+    return math(*pieces, scope=scope)
 
 
 def model(text: str | PathLike[str]) -> Density:

@@ -72,6 +72,21 @@ def conditions_block(conditions: Basic, scope: Scope | None = None) -> list[Bloc
     return [Text("provided that ", math(conditions, scope=scope))]
 
 
+def distribution(family: str, parameters: Iterable[tuple[str, Basic]], scope: Scope) -> Math:
+    """A family with its parameters by name, as in ``Gamma(shape=3, rate=b)``."""
+
+    def word(name: str, command: str) -> Math:
+        return Math(name, rf"\{command}{{{LatexLayout().words(name)}}}")
+
+    listed = [
+        piece
+        for name, value in parameters
+        for piece in (Math(", ", r",\ "), word(name, "text"), "=", value)
+    ]
+    opening, closing = Math("(", r"\left("), Math(")", r"\right)")
+    return math(word(family, "operatorname"), opening, *listed[1:], closing, scope=scope)
+
+
 def declared(declarations: Iterable[Declaration], scope: Scope) -> Math:
     """Declarations as a user would write them."""
     pieces = [piece for each in declarations for piece in (Math(", ", r",\ "), *_declared(each))]

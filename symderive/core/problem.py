@@ -96,6 +96,7 @@ class Joint:
 
     `expr` is the density itself, or its log where `in_logs`. `definitions` are a model's named
     formulas, already substituted in `expr` and kept so that results can report them.
+    `other_terms` is the part of a model's log density that its `statements` do not give.
     """
 
     expr: Expr
@@ -106,6 +107,7 @@ class Joint:
     steps: tuple[Step, ...] = ()
     statements: tuple[Statement, ...] = ()
     definitions: tuple[tuple[str, Basic], ...] = ()
+    other_terms: Expr = sympy.S.Zero
 
     @cached_property
     def log(self) -> Problem:
@@ -127,6 +129,7 @@ class Joint:
             conditions=change(self.conditions),
             statements=tuple(each.mapped(change) for each in self.statements),
             definitions=tuple((name, change(value)) for name, value in self.definitions),
+            other_terms=change(self.other_terms),
         )
 
     @property

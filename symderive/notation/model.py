@@ -192,11 +192,18 @@ class _ModelReader:
             ("density", [])
         ] and not statements:
             return Joint(final(self.factors[0][1]), scope, definitions=definitions)
-        terms = [_log_density(each, scope) for each in statements]
+        other_terms = sympy.S.Zero
         for kind, body, limits in self.factors:
             term = log_of(final(body), scope) if kind == "density" else final(body)
-            terms.append(_summed(term, [Limits(*map(final, each)) for each in limits]))
-        return Joint(sympy.Add(*terms), scope, True, statements=statements, definitions=definitions)
+            other_terms += _summed(term, [Limits(*map(final, each)) for each in limits])
+        return Joint(
+            sympy.Add(other_terms, *(_log_density(each, scope) for each in statements)),
+            scope,
+            in_logs=True,
+            statements=statements,
+            definitions=definitions,
+            other_terms=other_terms,
+        )
 
     def variables(self) -> list[str]:
         """Those in `over`. Without that line: whatever has a ``~`` and is not in `where`."""
