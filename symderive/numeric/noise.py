@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from symderive.numeric.box import Function, call_or_nan
 from symderive.numeric.lines import Line, Scale, quantum, rungs_in
 
 # Uneven, so that rounding errors cannot line up, and on one side, so that a kink is not noise.
@@ -76,3 +77,23 @@ def measure_noise(lines: Sequence[Line], scales: Sequence[Scale]) -> float:
 def wider_noise(line: Line, rung: int) -> float:
     """The noise over a longer stretch, where a part computed in float32 also moves."""
     return _bound(_probe([line], [rung - 16]))
+
+
+def noise_of_entries(function: Function, point: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """A bound on the noise in each entry of a function whose flattened value is `centre`."""
+    single = centre.astype(np.float32)
+    # A long float32 is no accident, and its rounding does not show where it is constant.
+    is_single = (single == centre) & (single.view(np.uint32) & 0xFFF != 0)
+    noise = 4 * np.where(is_single, np.spacing(np.abs(single)), np.spacing(np.abs(centre)))
+    slant = np.random.default_rng(1).uniform(0.5, 1, point.shape) / _PROBES[-1]
+    sizes, waiting = np.where(point, np.abs(point), 1), np.isfinite(centre)
+    for unit in (1e-9 * sizes, 2e-6 * sizes, *(w * np.maximum(sizes, 1) for w in (1e-6, 1e-3))):
+        moved = (np.asarray(point + k * unit * slant) for k in _PROBES[1:])
+        values = np.array([centre, *(call_or_nan(function, at, centre.shape) for at in moved)])
+        distinct = 1 + np.count_nonzero(np.diff(np.sort(values, axis=0), axis=0), axis=0)
+        for entry in np.flatnonzero(waiting & (distinct > 1)):
+            noise[entry] = max(noise[entry], _bound(values[:, entry].tolist()))
+        waiting &= distinct < 5
+        if not waiting.any():
+            break
+    return noise
