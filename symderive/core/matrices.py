@@ -53,7 +53,7 @@ def quadratic_form(vector: Tabulated, matrix: Tabulated) -> Expr:
 def scale_and_rest(table: Tabulated) -> tuple[Expr, Tabulated]:
     """A scalar factor of every entry, and the array without it."""
     weights: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
-    for weight, rest in _weighted_terms(table.body, table.bound):
+    for weight, rest in weighted_terms(table.body, table.bound):
         weights[rest] += weight
     if len(weights) == 1:
         ((rest, scale),) = weights.items()
@@ -65,12 +65,12 @@ def scale_and_rest(table: Tabulated) -> tuple[Expr, Tabulated]:
     return scale, Tabulated(Add(*(w / scale * rest for rest, w in weights.items())), *table.axes)
 
 
-def _weighted_terms(expr: Expr, indices: tuple[Expr, ...]) -> list[tuple[Expr, Expr]]:
+def weighted_terms(expr: Expr, indices: tuple[Expr, ...]) -> list[tuple[Expr, Expr]]:
     found = []
     for term in Add.make_args(expr):
         outside, inside = split(Mul.make_args(term), indices)
         if len(inside) == 1 and inside[0].is_Add:
-            found += [(Mul(w, *outside), rest) for w, rest in _weighted_terms(inside[0], indices)]
+            found += [(Mul(w, *outside), rest) for w, rest in weighted_terms(inside[0], indices)]
         else:
             found.append((Mul(*outside), Mul(*inside)))
     return found

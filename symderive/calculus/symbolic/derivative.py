@@ -7,6 +7,7 @@ Jumps, such as those of sign and floor, contribute nothing.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import sympy
@@ -86,6 +87,17 @@ def _sum(terms: list[_Slope]) -> _Slope:
     return _Slope(S.One, Add(*(Mul(*term) for term in terms)))
 
 
+@cache
+def _partial(function: type, arity: int, place: int) -> sympy.Lambda | None:
+    """SymPy's own rule for one argument of a function, where it has one in closed form."""
+    args = sympy.symbols(f"t:{arity}", cls=sympy.Dummy, real=True)
+    try:
+        slope = function(*args).fdiff(place + 1)
+    except (AttributeError, sympy.core.function.ArgumentIndexError):
+        return None
+    return None if slope.has(sympy.Derivative, sympy.meijerg) else sympy.Lambda(args, slope)
+
+
 class _Slopes:
     def __init__(self, variable: Expr, scope: Scope) -> None:
         self.variable, self.scope = variable, scope
@@ -93,13 +105,16 @@ class _Slopes:
         self.moving: set[Basic] = {variable}
 
     def of(self, expr: Expr) -> Expr:
-        for part in parts(expr):
+        # SymPy compares equal copies of a shared graph as trees, so no copy is kept.
+        met = {part: part for part in parts(expr)}
+        for part in list(met):
             if isinstance(part, Element):
                 self._element(part)
             elif part not in self.moving and not self.moving.isdisjoint(part.args):
                 self.moving.add(part)
                 if isinstance(part, Expr) and not isinstance(part, _STEPWISE):
-                    self.known[part] = self._rule(part)
+                    number, rest = self._rule(part)
+                    self.known[part] = _Slope(number, met.setdefault(rest, rest))
         return self.value(expr)
 
     def value(self, part: Basic) -> Expr:
@@ -160,11 +175,10 @@ class _Slopes:
             wins = [beats(args[place], other) for other in args[:place]]
             wins += [ties(args[place], other) for other in args[place + 1 :]]
             return (Indicator(sympy.And(*wins)),)
-        try:
-            local = part.fdiff(place + 1)
-        except (AttributeError, sympy.core.function.ArgumentIndexError):
+        found = _partial(part.func, len(args), place)
+        if found is None:
             return (self._refuse(part),)
-        return (self._refuse(part) if local.has(sympy.Derivative, sympy.meijerg) else local,)
+        return (found.expr.xreplace(dict(zip(found.variables, args, strict=True))),)
 
     def _refuse(self, part: Expr) -> Expr:
         raise Unsupported(

@@ -34,7 +34,10 @@ def index_for(size: Expr, scope: Scope, taken: Iterable[str], otherwise: str = "
     """An index for an axis of this size: one that the user chose for it, if any is not taken."""
     taken = {*taken, *(each.name for each in scope)}
     axes = [axis for each in scope for axis in each.axes]
-    own = [axis.index.name for axis in axes if axis.size == size] or [otherwise]
+    leading = {axis.size: axis.index.name for axis in reversed(axes)}
+    foreign = {name for other, name in leading.items() if other != size} - {leading.get(size)}
+    own = [a.index.name for a in axes if a.size == size and a.index.name not in foreign]
+    own = own or [otherwise]
     for name in own:
         if name not in taken:
             return index(name)

@@ -56,12 +56,13 @@ class Sums:
     def __init__(
         self,
         scope: Scope,
-        context: Iterable[Basic] = (),
+        context: Sequence[Basic] = (),
         axes: Iterable[Axis] = (),
         unordered: Iterable[Symbol] = (),
     ) -> None:
         self.scope = scope
         self.ranges = Ranges(scope, context, axes)
+        self._brackets = {_outline(p) for expr in context for p in parts(expr) if p.is_Add}
         self.named = Naming(scope, unordered)
         self._done: dict[Basic, Basic] = {}
 
@@ -107,7 +108,7 @@ class Sums:
 
     def contract(self, factors: Iterable[Expr], limits: Sequence[Limits]) -> Expr:
         """The sum over `limits` of a product of simplified factors."""
-        term = flattened(factors, limits)
+        term = self._oriented(flattened(factors, limits))
         self.ranges.add(*term.limits)
         if term.number == 0:
             return term.number
@@ -116,6 +117,20 @@ class Sums:
             if (found := rule(term)) is not None:
                 return found
         return self._nest(term._replace(factors=self._through_gathers(term.factors)))
+
+    def _oriented(self, term: Contraction) -> Contraction:
+        """Keep each bracket the way round that it was written: y - mu, however it was reached."""
+        number, factors = term.number, list(term.factors)
+        for position, factor in enumerate(factors):
+            if factor.is_Add and not self._was_written(factor):
+                if self._was_written(-factor):
+                    number, factors[position] = -number, -factor
+                else:
+                    self._brackets.add(_outline(factor))
+        return Contraction(number, tuple(factors), term.limits)
+
+    def _was_written(self, bracket: Expr) -> bool:
+        return any(map(_outline(bracket).issubset, self._brackets))
 
     def _solved(self, delta: Expr, term: Contraction) -> tuple[Limits, Expr] | None:
         """The bound index that a delta fixes, and its value."""
@@ -261,6 +276,14 @@ class Sums:
         return Mul(term.number, *factors)
 
 
+def _outline(bracket: Expr) -> frozenset[tuple[bool, frozenset[Symbol]]]:
+    """The sign and the names of each term, whatever the indices."""
+    return frozenset(
+        (bool(term.as_coeff_Mul()[0] < 0), symbols_in(term) - indices_in(term))
+        for term in Add.make_args(bracket)
+    )
+
+
 def _is_grouped(expr: Expr) -> bool:
     """Whether it holds a sum over the members of a group."""
     return any(
@@ -277,10 +300,12 @@ def _entries(term: Expr, bound: set[Symbol]) -> frozenset[Expr]:
 
 
 def _factored(terms: Sequence[Expr], bound: set[Symbol]) -> list[Expr]:
-    """The entries of arrays that all the terms share, and the sum of what is left."""
+    """The number and the entries of arrays that all the terms share, and the sum of what is left."""
     common = frozenset.intersection(*(_entries(term, bound) for term in terms))
-    rests = (Mul(*(f for f in Mul.make_args(term) if f not in common)) for term in terms)
-    return [*sympy.ordered(common), Add(*rests)]
+    sizes = {abs(term.as_coeff_Mul()[0]) for term in terms}
+    number = sizes.pop() if len(sizes) == 1 else sympy.S.One
+    rests = (Mul(*(f for f in Mul.make_args(term) if f not in common)) / number for term in terms)
+    return [*[number] * (number != 1), *sympy.ordered(common), Add(*rests)]
 
 
 def _groups(terms: Sequence[Expr], bound: set[Symbol]) -> list[list[Expr]]:

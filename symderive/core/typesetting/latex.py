@@ -41,6 +41,8 @@ def _word(word: str) -> str:
 
 def name_in_latex(name: str, subscripts: Sequence[str] = ()) -> str:
     """A name with its own subscript and any indices in one subscript, as in m_{0,k}."""
+    if element := re.fullmatch(r"(\w+)\[([\w,]+)\]", name):
+        return name_in_latex(element[1], [*map(name_in_latex, element[2].split(",")), *subscripts])
     if found := _NAME.fullmatch(name):
         stem = _word(found["letter"])
         stem = (rf"\{found['accent']}{{{stem}}}" if found["accent"] else stem) + found["primes"]

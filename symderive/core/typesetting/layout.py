@@ -16,15 +16,17 @@ def _is_negative(term: Expr) -> bool:
     return bool(term.as_coeff_Mul()[0] < 0)
 
 
+def _length(term: Expr) -> int:
+    return sum(1 for _ in sympy.preorder_traversal(term.as_coeff_Mul()[1]))
+
+
 def in_reading_order(total: Expr) -> list[Expr]:
     """The terms of a sum, led by a positive one: y - mu, and never -mu + y."""
     terms = total.as_ordered_terms()
     if any(
         isinstance(part, Node | Shown) for term in terms for part in sympy.preorder_traversal(term)
     ):
-        return sorted(
-            terms, key=lambda term: (_is_negative(term), term.has(Reduction), term.is_Number)
-        )
+        return sorted(terms, key=lambda term: (_is_negative(term), term.is_Number, _length(term)))
     positive = next((t for t in terms if not _is_negative(t) and not t.is_Number), terms[0])
     if _is_negative(terms[0]):
         terms.insert(0, terms.pop(terms.index(positive)))
@@ -56,6 +58,10 @@ def arranged(product: Expr) -> Factors | None:
             above.append(factor)
     if not large:
         return None
+    # A bracketed coefficient stands before a function, as in (a + sum_i(k[i])) log(x).
+    if all(factor.is_Add for factor in large):
+        calls, above = sympy.sift(above, lambda factor: bool(factor.is_Function), binary=True)
+        large += calls
     large.sort(
         key=lambda f: (isinstance(f, Reduction | Partial), is_array(f), not isinstance(f, Whole))
     )

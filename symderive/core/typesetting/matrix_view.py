@@ -169,14 +169,22 @@ class _View:
                 outside, inside = split(term.factors, [each.index for each in kept])
                 if kept and not split(outside, [*term.bound, *(a.index for a in axes)])[1]:
                     with suppress(NoView):
-                        body = _Network(self, Contraction(1, tuple(inside), rest), axes).shown()
+                        body = self._read(Contraction(1, tuple(inside), rest), axes)
                         return Mul(
                             term.number, *map(self.scalar, outside), _under(body, kept, expr)
                         )
                 with suppress(NoView):
-                    body = _Network(self, term._replace(limits=rest), axes).shown()
+                    body = self._read(term._replace(limits=rest), axes)
                     return _under(body, kept, expr)
         raise NoView
+
+    def _read(self, term: Contraction, axes: Axes) -> Expr:
+        """A number can be read from either end: take the one with fewer transposes."""
+        shown = _Network(self, term, axes).shown()
+        if axes or shown.count(Transposed) <= isinstance(shown.as_coeff_Mul()[1], Form):
+            return shown
+        other = _Network(self, term._replace(limits=term.limits[::-1]), axes).shown()
+        return min(shown, other, key=lambda each: each.count(Transposed))
 
 
 def _under(body: Expr, limits: tuple, original: Expr) -> Expr:
@@ -309,7 +317,8 @@ class _Network:
             self.unvisited.remove(other)
             matrix = self.view.array(factor.base, (self.axes[start], self.axes[other]))
             return shapes.FrobeniusNorm(matrix) ** 2
-        return Form(Transposed(self._weights(start)), *self._column(start))
+        row, column = Transposed(self._weights(start)), _chain(self._column(start))
+        return Form(row, *(column.args if isinstance(column, Chain) else [column]))
 
     def _dot(self, node: Symbol) -> Expr:
         factors = self.vectors.get(node, [])
@@ -331,4 +340,5 @@ class _Network:
 
 
 def _chain(links: list[Expr]) -> Expr:
+    links = [link for link in links if not isinstance(link, shapes.Identity)] or links[:1]
     return links[0] if len(links) == 1 else Chain(*links)

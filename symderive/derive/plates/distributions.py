@@ -1,0 +1,164 @@
+"""A conditional that holds at each position of a plate, or for a whole vector or matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+from sympy import Basic, Expr
+
+from symderive.core.arrays import Axis, Tabulated, substitute
+from symderive.core.display import Block, Math, Text, conditions_block, declared, distribution, math
+from symderive.core.errors import InputError, Unsupported
+from symderive.core.scope import Declaration
+from symderive.derive.distributions import Conditional
+from symderive.derive.plates.abbreviations import abbreviated
+from symderive.derive.tidy import exp_of
+from symderive.derive.values import value_of
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class PlateConditional(Conditional):
+    """The conditional of an array, or of a scalar inside sums.
+
+    The methods that take values answer for every position at once. To ask about one position,
+    give its index among the values, as in ``logpdf(j=2, ...)``.
+
+    Attributes
+    ----------
+    variable
+        The variable as it was declared.
+    plate
+        The axes with one draw at each position. Their indices are free in the parameters.
+    independent
+        Whether the positions are independent. If not, the parameters mention other positions.
+
+    Examples
+    --------
+    >>> import symderive as sd
+    >>> rates = sd.model('''
+    ...     over r[i] > 0
+    ...     r[i] ~ Gamma(2, rate=1)
+    ...     k[i] ~ Poisson(r[i])
+    ... ''').conditional("r")
+    >>> rates
+    r[i] ~ Gamma(shape=k[i] + 2, rate=2)
+    independently for each i
+    >>> rates.to_scipy(k=[0, 4]).mean().tolist()
+    [1.0, 3.0]
+    """
+
+    variable: Declaration
+    plate: tuple[Axis, ...] = ()
+    independent: bool = True
+
+    @property
+    def event(self) -> tuple[Axis, ...]:
+        """The axes of one draw."""
+        return tuple(axis for axis in self.variable.axes if axis not in self.plate)
+
+    @property
+    def drawn(self) -> Expr:
+        """One draw: a symbol, an element, or the Tabulated of a vector or a matrix."""
+        if self.target is not None:
+            return self.target
+        element = self.variable.element
+        return Tabulated(element, *self.event) if self.event else element
+
+    @cached_property
+    def log_density(self) -> Expr:
+        """The normalised log density of one draw."""
+        if not self.event:
+            return Conditional.log_density.func(self)  # type: ignore[attr-defined]
+        if self.row is None:
+            raise Unsupported(
+                f"The conditional of {self.variable.name} has no named family, so its constant is "
+                "not known. Its .log_kernel is the log density without it."
+            )
+        return self.row.log_density(self.drawn, self.arguments, self._assumed)
+
+    def logpdf(self, /, **values: Any) -> Any:
+        """The log density of the whole array, or of the position whose index is given."""
+        fixed, left, values = self._position(values)
+        if left and not self.independent:
+            raise self._needs_index(left, "are not independent")
+        log, bounds, support = self.log_density, self._bounds, self.support
+        if self.backward is not None:
+            log, bounds = (substitute(e, {support.element: self.target}) for e in (log, bounds))
+        log, bounds = substitute(log, fixed), substitute(bounds, fixed)
+        return self._log_density_at(log, bounds, left, values)
+
+    def _position(self, values: Mapping[str, Any]) -> tuple[dict[Basic, int], list[Axis], dict]:
+        """The indices among the values, the axes that they leave, and the other values."""
+        values, fixed = dict(values), {}
+        for axis in self.plate:
+            if axis.index.name in values:
+                fixed[axis.index] = at = values.pop(axis.index.name)
+                if not isinstance(at, Integral) or at < 0:
+                    raise InputError(
+                        f"{axis.index} is an index, and {at!r} is not.", "Count from 0."
+                    )
+        return fixed, [axis for axis in self.plate if axis.index not in fixed], values
+
+    def _needs_index(self, left: list[Axis], because: str) -> InputError:
+        example = ", ".join(f"{axis.index}=0" for axis in left)
+        return InputError(
+            f"The positions of {self.variable.name} {because}.", f"Choose one, as in {example}."
+        )
+
+    def to_scipy(self, /, **values: Any) -> Any:
+        """The frozen SciPy distribution, whose parameters are arrays over the plate."""
+        _, left, _ = self._position(values)
+        if (left and self._named().name in ("Categorical",)) or (left and self.event):
+            raise self._needs_index(left, "each have a SciPy distribution of their own")
+        return super().to_scipy(**values)
+
+    def _numbers(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        fixed, left, values = self._position(values)
+
+        def spread(argument: Basic) -> Basic:
+            argument = substitute(argument, fixed)
+            if isinstance(argument, Tabulated):
+                return Tabulated(argument.body, *left, *argument.axes)
+            return Tabulated(argument, *left) if left else argument
+
+        return {
+            name: value_of(spread(argument), self.scope, self.data, values)
+            for name, argument in self.arguments.items()
+        }
+
+    def describe(self) -> list[Block]:
+        blocks = self._law()
+        if self.transformed is not None:
+            blocks += [Text("that is," if self.row else "but"), *self.transformed._law()]
+        if self.plate:
+            indices = [piece for axis in self.plate for piece in (", ", axis.index)][1:]
+            how = "independently for each " if self.independent else "given the others, for each "
+            blocks.append(Text(how, math(*indices)))
+        return [*blocks, *conditions_block(self.requires, self.scope)]
+
+    def _law(self) -> list[Block]:
+        if self.row is None:
+            label = math(Math("log density = ", r"\log f = "), self.log_kernel, scope=self.scope)
+            shown = math(label, Math(" + const", r" + \text{const}"))
+            return [Text("No named family, over ", declared([self.support], self.scope)), shown]
+        weights = self.arguments.get("p")
+        if self.family == "Categorical" and isinstance(weights, Tabulated):
+            opening, closing = Math("P(", r"P\left("), Math(")", r"\right)")
+            shown = math(
+                opening, self.drawn, closing, " ∝ ", exp_of(self.log_kernel), scope=self.scope
+            )
+            return [Text("Categorical, over ", declared([self.support], self.scope)), shown]
+        arguments, definitions, scope = abbreviated(self.arguments, self.scope, self.plate)
+        law = distribution(self.row.name, arguments.items(), scope)
+        where = (
+            Text("where ", math(name, " = ", value, scope=scope)) for name, value in definitions
+        )
+        return [math(self.drawn, " ~ ", law, scope=scope), *where]
+
+    def to_dict(self) -> dict[str, Any]:
+        plate = [axis.index.name for axis in self.plate]
+        return super().to_dict() | {"plate": plate, "independent": self.independent}

@@ -1,0 +1,150 @@
+"""The kernel of one scalar, or of one element of a plate, in its sufficient statistics."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import sympy
+from sympy import Add, Basic, Expr, Mul, S
+
+from symderive.core.arrays import Binder, Element, parts, substitute
+from symderive.core.claims import Step
+from symderive.core.contractions import symbols_in
+from symderive.core.problem import Joint
+from symderive.core.scope import Declaration, Scope
+from symderive.core.signs import is_integer, margins
+from symderive.derive.conditions import assuming, decided, inequality
+from symderive.derive.distributions import as_scalar
+from symderive.derive.plates.definiteness import facts_on_sums
+from symderive.derive.plates.reduction import Site, without
+from symderive.derive.plates.separation import Weights, by_statistic
+from symderive.derive.plates.summands import Summand, apart, summands, summed, total_of
+from symderive.derive.plates.switches import Cases, Constraint
+from symderive.derive.tidy import extreme
+
+
+class Cut(NamedTuple):
+    """Where `applies` holds, the variable is above (`way` 1) or below (-1) `end`."""
+
+    applies: Basic
+    way: int
+    end: Expr
+
+    def excludes(self, other: Basic, scope: Scope) -> bool:
+        return decided(self.applies, assuming(scope, other)) is False
+
+
+def _signed(weight: Expr, statistic: Expr) -> Expr:
+    """The product, as -(a + b) x rather than (-a - b) x."""
+    negative = weight.is_Add and all(term.could_extract_minus_sign() for term in weight.args)
+    return Mul(-1, -weight, statistic) if negative else weight * statistic
+
+
+class ElementKernel:
+    """A site's kernel as `constant` plus the sum of each statistic times its weight."""
+
+    def __init__(self, site: Site) -> None:
+        self.site, self.cuts = site, list[Cut]()
+        terms, constant = self._by_cases()
+        found = by_statistic(terms, site.name, site.scope)
+        self._constant = constant + found.pop(S.One, S.Zero)
+        tidy = site.sums.simplify
+        weights = ((tidy(statistic), tidy(weight)) for statistic, weight in found.items())
+        self.weights: Weights = {statistic: weight for statistic, weight in weights if weight != 0}
+
+    @property
+    def log(self) -> Expr:
+        return Add(*(_signed(weight, statistic) for statistic, weight in self.weights.items()))
+
+    @property
+    def constant(self) -> Expr:
+        return self.site.sums.simplify(self._constant)
+
+    @property
+    def is_entangled(self) -> bool:
+        """Whether the variable is still inside a sum or an index."""
+        element, name = self.site.declared.element, self.site.name
+        holders = (p for p in parts(self.log) if isinstance(p, Binder | Element) and p != element)
+        return any(name in symbols_in(each) for each in holders)
+
+    @property
+    def is_enumerated(self) -> bool:
+        support = self.support()
+        finite = not (support.upper - support.lower).has(S.Infinity, S.NegativeInfinity)
+        return support.integer and finite and self.is_entangled
+
+    def alone(self, support: Declaration) -> Joint:
+        """The kernel as the log density of one scalar, with all else given."""
+        site, variable = self.site, as_scalar(support)
+        log = site.final(substitute(self.log, {support.element: variable.symbol}))
+        rest = without(site.given, site.declared)
+        whole = (replace(site.declared, written=None),) if support.axes else ()
+        facts = (*rest.facts, *facts_on_sums(log, site.given))
+        scope = Scope((variable,), (*rest.parameters, *whole), facts)
+        return Joint(log, scope, True, site.blanket.joint.data)
+
+    def steps(self) -> list[Step]:
+        site = self.site
+        if self.log == site.kernel:
+            return []
+        reason = f"Collect the coefficient of each function of {site.label}"
+        step = site.step(reason, site.kernel, self.log, "=+c")
+        if self.cuts:
+            reason = f"Turn the indicators into bounds on {site.label}, and collect the rest"
+            inside = replace(site.given, variables=(self.support(),))
+            step = Step(reason, replace(step.claim, scope=inside))
+        return [step]
+
+    def _by_cases(self) -> tuple[list[Summand], Expr]:
+        site = self.site
+        cases = Cases(site.name, site.scope, site.declared.integer)
+        terms = [case for term in summands(site.kernel, site.name) for case in cases.of(term)]
+        constant = total_of(cases.constants)
+        if cases.splits:
+            terms, more = apart(site.sums.simplify(total_of(terms)), site.name)
+            constant += more
+        for constraint in cases.constraints:
+            cuts = self._cuts(constraint)
+            self.cuts += cuts
+            terms += [] if cuts else [constraint.term]
+        return terms, constant
+
+    def _cuts(self, constraint: Constraint) -> list[Cut]:
+        """A linear condition as bounds on the variable. None of them, if it is not one."""
+        site, term = self.site, constraint.term
+        found = list(margins(constraint.condition))
+        whole = len(found) == len(sympy.And.make_args(constraint.condition))
+        if not whole or symbols_in(constraint.condition) & term.bound:
+            return []
+        active = inequality(site.sums.simplify(summed(term.weight, term.limits)))
+        cuts = []
+        for margin in found:
+            terms = summands(margin.expr, site.name)
+            weights = by_statistic(terms, site.name, site.scope)
+            offset, slope = weights.pop(S.One, S.Zero), weights.pop(site.declared.element, S.Zero)
+            end = -offset / slope if slope != 0 else S.NaN
+            if weights or slope == 0 or (site.declared.integer and not is_integer(end, site.scope)):
+                return []
+            for way in (1, -1):
+                applies = [active, inequality(way * slope)]
+                if all(decided(each, site.scope) is not False for each in applies):
+                    open_ = (each for each in applies if not decided(each, site.scope))
+                    step = way * int(site.declared.integer and margin.strict)
+                    cuts.append(Cut(sympy.And(*open_), way, end + step))
+        return cuts
+
+    def support(self) -> Declaration:
+        """The declaration, narrowed by the cuts."""
+        declared, ends = self.site.declared, {}
+        for way, own in ((1, declared.lower), (-1, declared.upper)):
+            mine = [cut for cut in self.cuts if cut.way == way]
+            ends[way] = self._end(own, mine, way)
+        return replace(declared, lower=self.site.final(ends[1]), upper=self.site.final(ends[-1]))
+
+    def _end(self, end: Expr, cuts: list[Cut], way: int) -> Expr:
+        if not cuts:
+            return end
+        cut, *others = cuts
+        narrowed = self._end(extreme([end, cut.end], way, self.site.scope), others, way)
+        return sympy.Piecewise((narrowed, cut.applies), (self._end(end, others, way), True))
