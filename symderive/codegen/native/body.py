@@ -1,0 +1,152 @@
+"""A program's code at one point, or at one point in each lane."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from symderive.calculus.expansion import expanded
+from symderive.calculus.graph import Array, Node, reachable
+from symderive.calculus.program import Block, Program, Result, flat_index
+from symderive.calculus.rewriting import rebuilt
+from symderive.codegen.native.assembly import Value
+from symderive.codegen.native.concrete import Concrete
+from symderive.codegen.native.hoisting import hoisted
+from symderive.codegen.native.memory import Arena, Buffer
+from symderive.codegen.native.operations import FUNCTIONS, PRIMITIVES
+from symderive.codegen.native.schedule import run
+from symderive.codegen.native.scope import Frame, Scope
+from symderive.codegen.native.statistics import reduced
+from symderive.codegen.native.tasks import Task, longest_first, row_major, volume, work
+from symderive.codegen.native.unrolling import unrolled
+
+_MOST_INLINED_FUNCTIONS = 40
+_ARITHMETIC = ("add", "sub", "mul", "div", "neg", "fma")
+# The last bit of these operations' arguments can decide a branch, a pole or the edge of a domain.
+_SENSITIVE = ("lt", "le", "eq", "ne", "floor", "integer", "asin", "acos", "acosh", "atanh")
+_SENSITIVE_AT_ZERO = ("sqrt", "log", "log1p", "pow")
+
+
+def size_of(arrays: Sequence[Array]) -> int:
+    return sum(math.prod(size.attr for size in array.shape) for array in arrays)
+
+
+@dataclass(frozen=True)
+class Body:
+    """A program that is ready to schedule."""
+
+    program: Program
+    concrete: Concrete
+
+    @classmethod
+    def of(cls, program: Program, concrete: Concrete) -> Body:
+        program = expanded(concrete.program(program), PRIMITIVES)
+        if any(node.axes for node in program.nodes()):
+            program = _with_reciprocals(hoisted(reduced(program, concrete), concrete))
+        else:
+            program = hoisted(program, concrete)
+        return cls(unrolled(program), concrete)
+
+    @property
+    def dimension(self) -> int:
+        return size_of(self.program.variables)
+
+    @property
+    def arity(self) -> int:
+        return 2 if any(result.name == "hvp" for result in self.program.results) else 1
+
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        return [tuple(map(size_of, result.dimensions)) for result in self.program.results]
+
+    @property
+    def work(self) -> int:
+        return work(self.program.roots()) + sum(map(math.prod, self.shapes))
+
+    def write(
+        self,
+        arena: Arena,
+        inputs: Sequence[Buffer],
+        outputs: Sequence[Buffer],
+        threads: Value | None,
+    ) -> None:
+        """The buffers are the point, the direction if there is one, and the results."""
+        program, lanes = self.program, inputs[0].lanes
+        places = {
+            array: (buffer, offset.attr)
+            for buffer, arrays in zip(inputs, (program.variables, program.directions), strict=False)
+            for array, offset in zip(arrays, program.offsets(arrays), strict=False)
+        }
+        functions = sum(n.op in FUNCTIONS and (lanes > 1 or bool(n.axes)) for n in program.nodes())
+        frame = Frame(self.concrete.storage, places, threads, functions <= _MOST_INLINED_FUNCTIONS)
+        writers = [_Writer(program, *each) for each in zip(program.results, outputs, strict=True)]
+        run(Scope(frame, arena, lanes), [task for writer in writers for task in writer.start()])
+        for writer in writers:
+            writer.finish()
+
+
+class _Writer:
+    """Fills one result. Where every block has a fixed place, each entry is stored just once."""
+
+    def __init__(self, program: Program, result: Result, target: Buffer) -> None:
+        self._graph, self._target, self._symmetric = program.graph, target, result.symmetric
+        self._shape = tuple(map(size_of, result.dimensions))
+        starts = [
+            dict(zip(each, program.offsets(each), strict=False)) for each in result.dimensions
+        ]
+        self._blocks: list[tuple[Block, list[Node]]] = []
+        for block in result.blocks if target.size else ():
+            pairs = zip(starts, block.places, strict=True)
+            indices = [start[at.attr] + flat_index(at) for start, at in pairs]
+            fixed = all(index.op == "const" for index in indices)
+            if not (self._symmetric and fixed and indices[0].attr > indices[1].attr):
+                self._blocks.append((block, indices))
+        self._fixed = all(at.op == "const" for _, indices in self._blocks for at in indices)
+
+    def start(self) -> list[Task]:
+        if self._fixed:
+            return self._stores()
+        self._target.clear()
+        return [self._addition(*each) for each in self._blocks]
+
+    def _stores(self) -> list[Task]:
+        entries: dict[Node, list[Node]] = defaultdict(list)
+        for block, indices in self._blocks:
+            orders = (indices, indices[::-1]) if self._symmetric else (indices,)
+            for place in dict.fromkeys(row_major(at, self._shape, self._graph) for at in orders):
+                entries[place].append(block.value)
+        if len(entries) < self._target.size:
+            self._target.clear()
+        return [
+            Task(self._graph.total(terms), (), self._target, place, adds=False)
+            for place, terms in entries.items()
+        ]
+
+    def _addition(self, block: Block, indices: list[Node]) -> Task:
+        place, leading = row_major(indices, self._shape, self._graph), block.places[0].args[:1]
+        owner = leading[0].attr if leading and leading[0].op == "index" else None
+        return Task(block.value, longest_first(block.axes), self._target, place, True, owner)
+
+    def finish(self) -> None:
+        if self._symmetric and not self._fixed:
+            code, size = self._target.pointer.code, self._shape[0]
+            with code.loop(1, size) as row, code.loop(0, row) as column:
+                self._target.set(row * size + column, self._target.get(column * size + row))
+
+
+def _with_reciprocals(program: Program) -> Program:
+    """A divisor that is the same for a whole loop is inverted once, unless a bit could matter."""
+    nodes = program.nodes()
+    arguments = [node.args[0] for node in nodes if node.op in _SENSITIVE_AT_ZERO]
+    roots = [arg for arg in arguments if arg.op in ("add", "sub", "neg")]
+    roots += [arg for node in nodes if node.op in _SENSITIVE for arg in node.args]
+    exact = set(reachable(roots, lambda node: node.op in _ARITHMETIC))
+
+    def rule(node: Node, args: list[Node]) -> Node:
+        if node.op == "div" and node not in exact and volume(args[1].axes) * 8 <= volume(node.axes):
+            return args[0] * (1 / args[1])
+        return rebuilt(node, args)
+
+    return program.rewritten(rule)
