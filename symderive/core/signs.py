@@ -42,6 +42,7 @@ _RANGES = {
     sympy.tanh: (-1, 1, True),
     sympy.erfc: (0, 2, True),
     Indicator: (0, 1, False),
+    sympy.KroneckerDelta: (0, 1, False),
 }
 
 
@@ -79,7 +80,11 @@ def is_integer(expr: Expr, scope: Scope) -> bool:
     if isinstance(expr, Total):
         return is_integer(expr.body, scope)
     declared = declaration_of(expr, scope)
-    return declared.integer if declared else isinstance(expr, Indicator) or bool(expr.is_integer)
+    return (
+        declared.integer
+        if declared
+        else isinstance(expr, Indicator | sympy.KroneckerDelta) or bool(expr.is_integer)
+    )
 
 
 def declaration_of(expr: Basic, scope: Scope) -> Declaration | None:
@@ -238,7 +243,7 @@ class _Prover:
         return found
 
     def _of_node(self, expr: Expr) -> int:
-        if isinstance(expr, Indicator):
+        if isinstance(expr, Indicator | sympy.KroneckerDelta):
             return NONNEGATIVE
         if isinstance(expr, Det):
             matrix = expr.matrix
@@ -246,12 +251,12 @@ class _Prover:
             whole = declared and matrix.body.indices[-2:] == matrix.bound
             return POSITIVE if whole and declared and declared.structure == _DEFINITE else ANY
         if isinstance(expr, sympy.Integral):
-            inside = self._within(expr.limits).signs(expr.function)
+            inside = self._within(expr.limits, closed=False).signs(expr.function)
             ordered = all(self._is_ordered(*limit[1:]) for limit in expr.limits)
             return inside if ordered and inside in _ONE_SIDED else ANY
         if not isinstance(expr, Total | Prod):
             return ANY
-        inside = self._within([expr.args[1:]]).signs(expr.body)
+        inside = self._within([expr.args[1:]], closed=True).signs(expr.body)
         if isinstance(expr, Prod):
             return ANY if inside & NEGATIVE else inside | POSITIVE
         filled = expr.last is oo or not self.signs(expr.last - expr.first) & NEGATIVE
@@ -260,13 +265,13 @@ class _Prover:
     def _is_ordered(self, lower: Expr, upper: Expr) -> bool:
         return lower is -oo or upper is oo or self.signs(upper - lower) == POSITIVE
 
-    def _within(self, limits: Sequence[Sequence[Expr]]) -> _Prover:
+    def _within(self, limits: Sequence[Sequence[Expr]], closed: bool) -> _Prover:
         """A prover for which bound symbols, hiding any of their names, lie in their limits."""
         bound = {each[0] for each in limits}
         hidden = {each.name for each in bound}
         facts = [fact for fact in self.scope.facts if not fact.free_symbols & bound]
+        above, below = (sympy.Ge, sympy.Le) if closed else (sympy.Gt, sympy.Lt)
         for variable, lower, upper in limits:
-            above, below = (sympy.Ge, sympy.Le) if variable.is_integer else (sympy.Gt, sympy.Lt)
             ends = ((above, lower), (below, upper))
             facts += [
                 kind(variable, end, evaluate=False) for kind, end in ends if not end.is_infinite

@@ -34,6 +34,7 @@ from symderive.core.families.family import (
     where,
 )
 from symderive.core.families.statistics import COS, LINEAR, SIN, SQUARE, Kernel, Reading, statistic
+from symderive.core.squares import completed
 
 
 def whole_line(**_: Expr) -> tuple[Expr, Expr]:
@@ -54,8 +55,9 @@ def normal_log_pdf(x: Expr, mean: Expr, variance: Expr) -> Expr:
 
 def gaussian(linear: Expr, square: Expr) -> Reading:
     """The Normal that is exp(linear·x + square·x²)."""
-    mass = sqrt(pi) / sqrt(-square) * exp(-(linear**2) / square / 4)
-    return Reading({"mean": -linear / square / 2, "variance": -1 / square / 2}, mass)
+    centre, height = completed(-2 * square, linear)
+    mass = sqrt(pi) / sqrt(-square) * exp(height)
+    return Reading({"mean": centre, "variance": -1 / square / 2}, mass, (-square,))
 
 
 def _is_whole_line(kernel: Kernel) -> bool:
@@ -112,10 +114,10 @@ def _read_truncated_normal(kernel: Kernel) -> Reading | None:
     found = kernel.only(LINEAR, SQUARE)
     if not found or not found[1] or _is_whole_line(kernel):
         return None
-    whole, mass = gaussian(*found)
+    whole, mass, needs = gaussian(*found)
     p = {"location": whole["mean"], "scale": sqrt(whole["variance"])}
     p |= {"lower": kernel.lower, "upper": kernel.upper}
-    return Reading(p, mass * _normal_share(**p))
+    return Reading(p, mass * _normal_share(**p), needs)
 
 
 _SD = Parameter(
@@ -151,7 +153,7 @@ def _read_student(kernel: Kernel) -> Reading | None:
     if df.is_number and not df.is_positive:
         return None
     mass = sqrt(pi) * gamma(power - S.Half) / gamma(power) * spread ** (S.Half - power)
-    return Reading({"df": df, "location": centre, "scale": sqrt(spread / df)}, mass)
+    return Reading({"df": df, "location": centre, "scale": sqrt(spread / df)}, mass, (df, spread))
 
 
 STUDENT_T = Family(
@@ -250,7 +252,7 @@ def _read_von_mises(kernel: Kernel) -> Reading | None:
         return None
     concentration = sqrt(found[0] ** 2 + found[1] ** 2)
     p = {"location": atan2(found[1], found[0]), "concentration": concentration}
-    return Reading(p | {"lower": kernel.lower}, 2 * pi * besseli(0, concentration))
+    return Reading(p | {"lower": kernel.lower}, 2 * pi * besseli(0, concentration), ())
 
 
 def _draw_von_mises(rng: Any, size: Any, location: Any, concentration: Any, lower: Any) -> Any:

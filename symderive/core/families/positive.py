@@ -96,7 +96,8 @@ def _read_truncated_gamma(kernel: Kernel) -> Reading | None:
     if not (found and found[1]) or kernel.lower is -oo or (kernel.lower, kernel.upper) == (0, oo):
         return None
     p = {"shape": found[0] + 1, "rate": -found[1], "lower": kernel.lower, "upper": kernel.upper}
-    return Reading(p, incomplete_gamma(**p))
+    needs = p["shape"], p["rate"], kernel.lower or S.One
+    return Reading(p, incomplete_gamma(**p), needs)
 
 
 @cache
@@ -140,7 +141,7 @@ def _truncated_gamma_distribution() -> Any:
 
 TRUNCATED_GAMMA = Family(
     "TruncatedGamma",
-    (SHAPE, RATE, Parameter("lower", "nonnegative", S.Zero), Parameter("upper", default=oo)),
+    (SHAPE, RATE, Parameter("lower", "nonnegative", S.Zero), Parameter("upper", default=oo), SHIFT),
     interval,
     lambda x, **p: (p["shape"] - 1) * log(x) - p["rate"] * x - log(incomplete_gamma(**p)),
     _truncated_gamma_moments,
@@ -178,8 +179,8 @@ INVERSE_GAMMA = Family(
 def _read_log_normal(kernel: Kernel) -> Reading | None:
     if not (found := on_half_line(kernel, LOG, LOG_SQUARED)):
         return None
-    normal, mass = gaussian(found[0] + 1, found[1])
-    return Reading({"log_mean": normal["mean"], "log_variance": normal["variance"]}, mass)
+    normal, mass, needs = gaussian(found[0] + 1, found[1])
+    return Reading({"log_mean": normal["mean"], "log_variance": normal["variance"]}, mass, needs)
 
 
 LOG_NORMAL = Family(
@@ -259,7 +260,9 @@ def _read_weibull(kernel: Kernel) -> Reading | None:
     shape, rate = power.slots[0], -found[1]
     if (found[0] + 1 - shape).expand() != 0:
         return None
-    return Reading({"shape": shape, "scale": rate ** (-1 / shape)}, 1 / (shape * rate))
+    return Reading(
+        {"shape": shape, "scale": rate ** (-1 / shape)}, 1 / (shape * rate), (shape, rate)
+    )
 
 
 WEIBULL = Family(
@@ -285,7 +288,7 @@ def _read_inverse_gaussian(kernel: Kernel) -> Reading | None:
         return None
     rate, scale = -found[1], -found[2]
     mass = sqrt(pi) / sqrt(scale) * exp(-2 * sqrt(rate * scale))
-    return Reading({"mean": sqrt(scale / rate), "shape": 2 * scale}, mass)
+    return Reading({"mean": sqrt(scale / rate), "shape": 2 * scale}, mass, (rate, scale))
 
 
 INVERSE_GAUSSIAN = Family(

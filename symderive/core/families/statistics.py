@@ -47,9 +47,10 @@ LOG_FACTORIAL = statistic("loggamma", 1, 1)
 
 @dataclass(frozen=True)
 class Kernel:
-    """`factor` times exp(Σ coefficient · statistic), for `variable` from `lower` to `upper`.
+    """`factor` times exp(`offset` + Σ coefficient · statistic), from `lower` to `upper`.
 
-    No coefficient is zero. The form holds where each of `assumed` is positive.
+    No coefficient is zero. The form holds where each of `assumed` is positive. `offset` is the
+    constant that came of multiplying out, which a completed square will largely cancel.
     """
 
     variable: Symbol
@@ -57,6 +58,7 @@ class Kernel:
     lower: Expr
     upper: Expr
     factor: Expr = S.One
+    offset: Expr = S.Zero
     assumed: tuple[Expr, ...] = ()
 
     def only(self, *statistics: Statistic) -> tuple[Expr, ...] | None:
@@ -72,12 +74,16 @@ class Kernel:
 
     @property
     def log(self) -> Expr:
-        """The weighted sum, without `factor`."""
+        """The weighted sum, without the constants."""
         return sympy.Add(*(weight * each.at(self.variable) for each, weight in self.terms.items()))
 
 
 class Reading(NamedTuple):
-    """A family's parameters for a kernel, and the kernel's integral or sum without its factor."""
+    """A family's parameters for a kernel, and the kernel's integral or sum without the constants.
+
+    `needs` are what must be positive, where the parameters' own constraints do not say it plainly.
+    """
 
     parameters: dict[str, Expr]
     mass: Expr
+    needs: tuple[Expr, ...] | None = None

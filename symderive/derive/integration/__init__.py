@@ -1,0 +1,1 @@
+"""The rules of integration and summation. `derive.integrals` applies them."""

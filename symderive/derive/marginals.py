@@ -1,0 +1,187 @@
+"""Integrating and summing variables out of a joint density, in a good order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from sympy import Add, And, Basic, Expr, S
+
+from symderive.core.arrays import Binder, Element, parts
+from symderive.core.errors import Divergent, Unsupported
+from symderive.core.logs import log_of
+from symderive.core.printing import to_text
+from symderive.core.problem import Joint
+from symderive.core.scope import Declaration
+from symderive.core.signs import is_nonnegative, margins
+from symderive.derive.conditions import all_of, all_positive, assuming, decided
+from symderive.derive.integrals import closed_form, left_standing, mentions_variables
+from symderive.derive.integration.task import Integrated, Task
+from symderive.derive.matching import match
+from symderive.derive.solving import solve_positive
+from symderive.derive.supports import solved_for
+from symderive.derive.tidy import exp_of
+
+_MOST_DEAD_ENDS = 12
+
+
+class Isolated(NamedTuple):
+    """One variable's part of a joint. `outside` are the other terms of a density given in logs."""
+
+    joint: Joint
+    task: Task
+    outside: Expr
+    conditions: Basic
+
+    def with_value(self, found: Integrated) -> Joint:
+        """The joint of the other variables, given the value of the task."""
+        joint, given = self.joint, And.make_args(self.conditions)
+        facts = (fact for fact in self.task.scope.facts if fact not in given)
+        scope = replace(self.task.scope, facts=tuple(facts))
+        conditions = all_of([self.conditions, found.conditions], scope)
+        expr = found.value
+        if joint.in_logs:
+            expr = self.outside + log_of(expr, assuming(scope, conditions))
+        return Joint(expr, scope, joint.in_logs, joint.data, conditions, joint.steps + found.steps)
+
+
+def in_plates(joint: Joint, variable: Declaration) -> bool:
+    """Whether the variable is an array, or stands inside a sum over data or in an index."""
+    x = variable.symbol
+    holders = (part for part in parts(joint.expr) if isinstance(part, Binder | Element))
+    bounds = (end for each in joint.scope if each.axes for end in (each.lower, each.upper))
+    return bool(variable.axes) or any(x in part.free_symbols for part in (*holders, *bounds))
+
+
+def isolated(joint: Joint, variable: Declaration) -> Isolated:
+    """The task in one variable. Earlier conditions must hold for all its values."""
+    x, density, outside = variable.symbol, joint.expr, S.Zero
+    if joint.in_logs:
+        terms = Add.make_args(joint.expr)
+        outside = Add(*(term for term in terms if x not in term.free_symbols))
+        density = exp_of(Add(*(term for term in terms if x in term.free_symbols)))
+    density, support, rest = solved_for(variable.name, density, joint.scope)
+    task, conditions = Task(density, support, rest), joint.conditions
+    if conditions is not S.true:
+        kept = [part for part in And.make_args(conditions) if x not in part.free_symbols]
+        task = replace(task, scope=assuming(rest, *kept))
+        others = (part for part in And.make_args(conditions) if part not in kept)
+        conditions = all_of([*kept, *(_throughout(part, task) for part in others)], rest)
+        task = replace(task, scope=assuming(rest, conditions))
+    return Isolated(joint, task, outside, conditions)
+
+
+def _throughout(condition: Basic, task: Task) -> Basic:
+    """What makes an inner integral's condition hold all along this variable's range."""
+    if decided(condition, task.inside):
+        return S.true
+    shown = to_text(condition, task.scope)
+    for margin in margins(condition):
+        holds = solve_positive(margin.expr, task.support, task.inside)
+        if holds is not None:
+            gaps = [task.lower - end for end in holds.lower] + [e - task.upper for e in holds.upper]
+            open_gaps = [gap for gap in gaps if not is_nonnegative(gap, task.scope)]
+            needed = all_positive([*holds.needs, *open_gaps], task.scope)
+            if needed is S.false or any(gap.has(S.NegativeInfinity) for gap in gaps):
+                boundary = to_text(condition.negated, task.scope)
+                raise Divergent(f"The inner integral diverges where {boundary}.", boundary)
+            return needed
+        fails = solve_positive(-margin.expr, task.support, task.inside)
+        if fails is not None and len(fails.needs) == 1:
+            needed = all_positive([-fails.needs[0]], task.scope)
+            if needed is not S.false and not mentions_variables(needed, task.scope):
+                return needed
+        if fails is not None and not fails.needs and (task.lower + task.upper) is S.NaN:
+            boundary = to_text(condition.negated, task.scope)
+            raise Divergent(f"The inner integral diverges where {boundary}.", boundary)
+    raise Unsupported(
+        f"An earlier step needs {shown}, and it is not known whether that holds for every "
+        f"{task.x}. Declare it, or integrate in another order."
+    )
+
+
+def integrate(joint: Joint, names: Sequence[str], ask_sympy: bool = True) -> Joint:
+    """The joint of the other variables, with its conditions and steps. Raises `Divergent`."""
+    left = list(dict.fromkeys(joint.scope.variable(name).name for name in names))
+    while left:
+        joint, left = in_closed_form(joint, left)
+        if left:
+            name, joint = _without_closed_form(joint, left, ask_sympy)
+            left.remove(name)
+    return joint
+
+
+def in_closed_form(joint: Joint, names: list[str]) -> tuple[Joint, list[str]]:
+    """The joint with as many of the variables out as our rules allow, and those that are left."""
+    return _Order().furthest(joint, names)
+
+
+class _Order:
+    """A search for the order that leaves the fewest integrals with no closed form."""
+
+    def __init__(self) -> None:
+        self.dead_ends = 0
+        self.seen: set[frozenset[str]] = set()
+
+    def furthest(self, joint: Joint, names: list[str]) -> tuple[Joint, list[str]]:
+        best = joint, names
+        for name, reduced in self._moves(joint, names):
+            rest = [each for each in names if each != name]
+            self.seen.add(frozenset(rest))
+            found = self.furthest(reduced, rest) if rest else (reduced, rest)
+            best = min(best, found, key=lambda pair: len(pair[1]))
+            self.dead_ends += bool(found[1])
+            if not best[1] or self.dead_ends > _MOST_DEAD_ENDS:
+                break
+        return best
+
+    def _moves(self, joint: Joint, names: list[str]) -> Iterator[tuple[str, Joint]]:
+        """Each variable that has a closed form, those that are members of a family first."""
+        later = []
+        for variable in easiest_first(joint, names):
+            if frozenset(names) - {variable.name} in self.seen:
+                continue
+            with suppress(Unsupported):
+                if in_plates(joint, variable):
+                    yield variable.name, _collapsed(joint, variable)
+                    continue
+                part = isolated(joint, variable)
+                if len(names) > 1 and not ((fit := match(part.task)) and fit.conditions is S.true):
+                    later.append(part)
+                elif found := closed_form(part.task):
+                    yield variable.name, part.with_value(found)
+        for part in later:
+            if found := closed_form(part.task):
+                yield part.task.support.name, part.with_value(found)
+
+
+def easiest_first(joint: Joint, names: list[str]) -> list[Declaration]:
+    """Variables that bound no other, and then those that occur in the fewest factors."""
+    variables = [joint.scope.variable(name) for name in names]
+    if len(variables) == 1:
+        return variables
+    bounding = set().union(*(e.free_symbols for v in joint.scope for e in (v.lower, v.upper)))
+    terms = [term.free_symbols for term in Add.make_args(joint.log.expr)]
+
+    def difficulty(variable: Declaration) -> tuple[bool, int]:
+        neighbours = set().union(*(each for each in terms if variable.symbol in each))
+        return variable.symbol in bounding, sum(v.symbol in neighbours for v in variables)
+
+    return sorted(variables, key=difficulty)
+
+
+def _without_closed_form(joint: Joint, names: list[str], ask_sympy: bool) -> tuple[str, Joint]:
+    variables = easiest_first(joint, names)
+    variable = next((each for each in variables if not in_plates(joint, each)), variables[0])
+    if variable.axes:
+        return variable.name, _collapsed(joint, variable)
+    part = isolated(joint, variable)
+    return variable.name, part.with_value(left_standing(part.task, ask_sympy))
+
+
+def _collapsed(joint: Joint, variable: Declaration) -> Joint:
+    from symderive.derive.plates import marginals
+
+    return marginals.integrate(joint, variable.name)

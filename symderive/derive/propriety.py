@@ -1,0 +1,193 @@
+"""Whether a joint density has a finite integral."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, Literal
+
+import sympy
+from sympy import Add, Basic, Expr, Mul, S
+
+from symderive.core.arrays import Element, Tabulated
+from symderive.core.claims import Step
+from symderive.core.display import Block, Text, conditions_block
+from symderive.core.errors import Divergent, Unsupported
+from symderive.core.families.table import lookup
+from symderive.core.problem import Joint, Statement
+from symderive.core.scope import Declaration, Scope
+from symderive.core.signs import is_nonpositive
+from symderive.derive.integrals import left_standing
+from symderive.derive.integration.ends import convergence
+from symderive.derive.marginals import easiest_first, in_closed_form, isolated
+from symderive.derive.results import Derived
+
+Status = Literal["proper", "conditional", "improper", "undecided"]
+
+# These densities are bounded whatever their location is.
+_LOCATIONS = {
+    "Normal": "mean",
+    "MultivariateNormal": "mean",
+    "LogNormal": "log_mean",
+    "StudentT": "location",
+    "Laplace": "location",
+    "VonMises": "location",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Propriety(Derived):
+    """The verdict on a joint density. It is true or false only where that is certain.
+
+    "conditional" means proper provided that `conditions` hold. `boundary` is where an improper
+    density's integral fails.
+
+    Examples
+    --------
+    >>> import symderive as sd
+    >>> sd.Density("exp(-x y)", over="x > 0, y > 0").is_proper()
+    improper: The integral over y diverges at y = 0: the integrand goes as 1/y.
+    """
+
+    status: Status
+    reason: str
+    scope: Scope
+    requires: Basic = S.true
+    derivation: tuple[Step, ...] = ()
+    boundary: str = ""
+
+    @property
+    def proper(self) -> bool | None:
+        return {"proper": True, "improper": False}.get(self.status)
+
+    def __bool__(self) -> bool:
+        if self.proper is None:
+            raise Unsupported(f"The verdict is neither yes nor no; read its .status. It is {self}")
+        return self.proper
+
+    def describe(self) -> list[Block]:
+        return [Text(f"{self.status}: {self.reason}"), *conditions_block(self.requires, self.scope)]
+
+    def to_dict(self) -> dict[str, Any]:
+        named = ("status", "reason", "conditions", "boundary")
+        return {name: str(getattr(self, name)) for name in named}
+
+
+def is_proper(joint: Joint) -> Propriety:
+    """The verdict, by integrating what can be integrated and testing the tails of the rest."""
+    if _is_generative(joint):
+        reason = "Every variable has a proper prior, and the likelihood is bounded."
+        return Propriety("proper", reason, joint.scope)
+    verdict = by_integration(joint)
+    if verdict.status == "undecided" and (above := _dominating(joint)):
+        bound = by_integration(above)
+        if bound.status == "proper":
+            reason = "It lies below a density in which the variables separate, and that is proper."
+            return replace(bound, reason=reason)
+    return verdict
+
+
+def by_integration(joint: Joint) -> Propriety:
+    scope, left, doubts = joint.scope, list(joint.scope.names), []
+    try:
+        while left:
+            joint, left = in_closed_form(joint, left)
+            if left:
+                joint = _past_one(joint, left, doubts)
+    except Divergent as error:
+        return Propriety("improper", str(error), scope, S.true, joint.steps, error.boundary)
+    except Unsupported as error:
+        doubts.append(str(error))
+    if doubts:
+        return Propriety("undecided", doubts[0], scope, S.true, joint.steps)
+    if joint.conditions is S.true:
+        return Propriety("proper", "Each integral in turn converges.", scope, S.true, joint.steps)
+    reason = "Each integral in turn converges, for some values of the parameters."
+    return Propriety("conditional", reason, joint.scope, joint.conditions, joint.steps)
+
+
+def _past_one(joint: Joint, left: list[str], doubts: list[str]) -> Joint:
+    """Take out a variable with no closed form, after testing every one for divergence."""
+    parts = [isolated(joint, each) for each in easiest_first(joint, left) if not each.axes]
+    if not parts:
+        raise Unsupported(f"There is no closed form for the integral over {left[0]}.")
+    settled = [part for part in parts if convergence(part.task) is not None]
+    part = (settled or parts)[0]
+    name = part.task.support.name
+    if not settled:
+        doubts.append(f"The integral over {name} has no closed form, and its tails are not known.")
+    left.remove(name)
+    return part.with_value(left_standing(part.task, ask_sympy=False))
+
+
+def _dominating(joint: Joint) -> Joint | None:
+    """A density above this one, up to a factor, with the terms that couple variables bounded."""
+    variables = {each.symbol for each in joint.scope.variables}
+    terms = []
+    for term in Add.make_args(joint.log.expr):
+        coupled = len(term.free_symbols & variables) > 1 or term.has(Element)
+        if not coupled:
+            terms.append(term)
+        elif not is_nonpositive(term, joint.scope):
+            bounds = [
+                _separated(each, variables, joint.scope) for each in Add.make_args(term.expand())
+            ]
+            if None in bounds:
+                return None
+            terms += bounds
+    return Joint(Add(*terms), joint.scope, True, joint.data, joint.conditions)
+
+
+def _separated(term: Expr, variables: set[Expr], scope: Scope) -> Expr | None:
+    """|c xᵃ yᵇ| is at most |c| (a|x|ⁿ + b|y|ⁿ)/n for n = a + b, and a wave is at most 1."""
+    if len(term.free_symbols & variables) < 2 and not term.has(Element):
+        return term
+    if is_nonpositive(term, scope):
+        return S.Zero
+    weight, core = term.as_independent(*variables)
+    factors = [
+        f for f in Mul.make_args(core) if not isinstance(f, sympy.sin | sympy.cos | sympy.tanh)
+    ]
+    powers = [factor.as_base_exp() for factor in factors]
+    if not all(base in variables and power.is_positive for base, power in powers):
+        return None
+    degree = sum(power for _, power in powers)
+    return abs(weight) * Add(*(power * abs(base) ** degree / degree for base, power in powers))
+
+
+def _is_generative(joint: Joint) -> bool:
+    """Whether the model draws each variable once, in some order, and then bounded data."""
+    if not joint.statements or joint.other_terms != 0:
+        return False
+    variables = {each.symbol: each for each in joint.scope.variables}
+    parents: dict[Expr, set[Expr]] = {}
+    for statement in joint.statements:
+        target = (
+            statement.target.body if isinstance(statement.target, Tabulated) else statement.target
+        )
+        name = target.array if isinstance(target, Element) else target
+        uses = {key: value.free_symbols & variables.keys() for key, value in statement.parameters}
+        if name in variables:
+            if name in parents or not _covers(statement, target, variables[name]):
+                return False
+            parents[name] = set().union(*uses.values())
+        elif target.free_symbols & variables.keys() or not _is_bounded(statement, uses):
+            return False
+    with suppress(CycleError):
+        return (
+            len(list(TopologicalSorter(parents).static_order())) == len(parents) == len(variables)
+        )
+    return False
+
+
+def _covers(statement: Statement, target: Expr, variable: Declaration) -> bool:
+    """Whether each element is drawn exactly once."""
+    indices = target.indices if isinstance(target, Element) else ()
+    whole = all(each.is_Symbol for each in indices) and len(set(indices)) == len(variable.axes)
+    return whole and not statement.limits and all(a.index in indices for a in statement.axes)
+
+
+def _is_bounded(statement: Statement, uses: dict[str, set[Expr]]) -> bool:
+    family, free = lookup(statement.family), _LOCATIONS.get(statement.family)
+    return bool(family and family.discrete) or not any(v for key, v in uses.items() if key != free)

@@ -1,0 +1,218 @@
+"""Closed forms as a textbook would leave them. Every rewrite holds throughout the scope."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+
+import sympy
+from sympy import Add, Basic, Expr, Mul, S
+
+from symderive.core.arrays import Binder, Indicator, Node, parts
+from symderive.core.logs import as_gammas
+from symderive.core.rational import factors, simplest, size
+from symderive.core.scope import Scope
+from symderive.core.signs import is_integer, is_nonnegative, is_positive, side, signs
+from symderive.derive.conditions import decided
+
+KINKS = (sympy.Abs, sympy.sign, sympy.Max, sympy.Min, sympy.Piecewise, Indicator)
+
+_LONGEST_RISE = 12
+_LARGEST_EXACT_GAMMA = 400
+
+Powers = list[tuple[Expr, Expr]]
+
+
+def exp_of(log: Expr) -> Expr:
+    """exp(log), with each multiple of a log written as a power."""
+    powers, rest = [], []
+    for term in Add.make_args(log):
+        logs = [f for f in Mul.make_args(term) if isinstance(f, sympy.log | sympy.loggamma)]
+        if len(logs) != 1:
+            rest.append(term)
+            continue
+        (inside,) = logs[0].args
+        base = inside if isinstance(logs[0], sympy.log) else sympy.gamma(inside)
+        powers.append(base ** (term / logs[0]))
+    return Mul(*powers, sympy.exp(Add(*rest)))
+
+
+def settled(expr: Expr, scope: Scope) -> Expr:
+    """`expr` without the absolute values, extremes and cases that the scope decides."""
+    if not expr.has(*KINKS) or isinstance(expr, Binder | sympy.Integral):
+        return expr
+    if isinstance(expr, sympy.Piecewise):
+        cases = [(value, decided(case, scope), case) for value, case in expr.args]
+        live = [
+            (settled(v, scope), holds or case) for v, holds, case in cases if holds is not False
+        ]
+        return sympy.Piecewise(*live)
+    if isinstance(expr, Indicator):
+        holds = decided(expr.condition, scope)
+        return expr if holds is None else S(int(holds))
+    args = [settled(arg, scope) for arg in expr.args]
+    if isinstance(expr, sympy.Abs) and (sign := side(args[0], scope)):
+        return sign * args[0]
+    if isinstance(expr, sympy.sign) and signs(args[0], scope).bit_count() == 1:
+        return S(side(args[0], scope))
+    if isinstance(expr, sympy.Max | sympy.Min):
+        return extreme(args, 1 if isinstance(expr, sympy.Max) else -1, scope)
+    return expr if tuple(args) == expr.args else expr.func(*args)
+
+
+def extreme(candidates: Iterable[Expr], direction: int, scope: Scope) -> Expr:
+    """The largest (direction 1) or the smallest (-1), without those known not to be."""
+    kept = [each for each in dict.fromkeys(candidates) if each != -direction * S.Infinity]
+    for each in tuple(kept):
+        rivals = (other for other in kept if other is not each)
+        if any(is_nonnegative(direction * (other - each), scope) for other in rivals):
+            kept.remove(each)
+    if len(kept) < 2:
+        return kept[0] if kept else -direction * S.Infinity
+    return (sympy.Max if direction > 0 else sympy.Min)(*kept)
+
+
+def tidy(expr: Basic, scope: Scope) -> Basic:
+    """The shortest of several equal forms of `expr`."""
+    if not expr.args or not isinstance(expr, Expr):
+        return expr
+    plain = _tidy(settled(expr, scope), scope)
+    related = _with_shared_atoms(plain, scope)
+    if related is plain:
+        return plain
+    return min(plain, _tidy(simplest(related), scope), key=size)
+
+
+@lru_cache(maxsize=5_000)
+def _tidy(expr: Expr, scope: Scope) -> Expr:
+    if not expr.args or isinstance(expr, Node | sympy.Integral):
+        return expr
+    if isinstance(expr, sympy.Piecewise):
+        return sympy.Piecewise(*((tidy(value, scope), case) for value, case in expr.args))
+    if expr.is_Add:
+        return simplest(_rebuilt(expr, scope))
+    if expr.is_Mul or expr.is_Pow or isinstance(expr, sympy.exp):
+        return _product(expr, scope)
+    expr = _rebuilt(expr, scope)
+    return _elementary_beta(*expr.args) or expr if isinstance(expr, sympy.beta) else expr
+
+
+def _rebuilt(expr: Expr, scope: Scope) -> Expr:
+    args = tuple(_tidy(arg, scope) if isinstance(arg, Expr) else arg for arg in expr.args)
+    return expr if args == expr.args else expr.func(*args)
+
+
+def _elementary_beta(a: Expr, b: Expr) -> Expr | None:
+    if 1 in (a, b):
+        return 1 / (a * b)
+    if all((2 * each).is_Integer and 0 < each < _LARGEST_EXACT_GAMMA for each in (a, b)):
+        return sympy.gamma(a) * sympy.gamma(b) / sympy.gamma(a + b)
+    return sympy.pi / sympy.sin(sympy.pi * min(a, b, key=size)) if a + b == 1 else None
+
+
+def _product(expr: Expr, scope: Scope) -> Expr:
+    if any(isinstance(f, sympy.exp) and f.has(sympy.log) for f in Mul.make_args(expr)):
+        expr = Mul(
+            *(exp_of(f.args[0]) if isinstance(f, sympy.exp) else f for f in Mul.make_args(expr))
+        )
+    given = [factor.as_base_exp() for factor in Mul.make_args(expr)]
+    if all(not base.args and power.is_Rational for base, power in given):
+        return expr
+    whole = [(_tidy(base, scope), _without_nested_roots(p, scope)) for base, p in given]
+    split = [each for base, power in whole for each in _split(base, power, scope)]
+    forms = [_merged(whole)] if split == whole else [_merged(split), _merged(whole)]
+    return min(forms, key=lambda form: size(form) + 2 * _fractions_below(form))
+
+
+def _fractions_below(expr: Expr) -> int:
+    """How many fractions stand in the sums under a line or a root."""
+    sums = (f.base for f in Mul.make_args(expr) if f.is_Pow and f.exp.is_Rational)
+    terms = (term for each in sums if each.is_Add for term in each.args)
+    return sum(term.as_coeff_Mul()[0].is_Integer is False for term in terms)
+
+
+def _without_nested_roots(exponent: Expr, scope: Scope) -> Expr:
+    roots = (each for each in exponent.atoms(sympy.Pow) if not each.exp.is_Integer)
+    return _tidy(exponent, scope) if any(each.base.args for each in roots) else exponent
+
+
+def _merged(powers: Powers) -> Expr:
+    exponents: dict[Expr, list[Expr]] = defaultdict(list)
+    for base, power in powers:
+        exponents[base].append(power)
+    return Mul(*(base ** _exponent(Add(*each)) for base, each in exponents.items()))
+
+
+def _exponent(expr: Expr) -> Expr:
+    """An exponent is factored only where that is much shorter, since its terms are factors."""
+    short = simplest(expr)
+    return short if size(short) < size(expr) - 2 or not expr.is_Add else expr
+
+
+def _split(base: Expr, power: Expr, scope: Scope) -> Powers:
+    """base**power as powers of the factors of `base`, each of them taken positive."""
+    if isinstance(base, sympy.exp):
+        return [(S.Exp1, base.args[0] * power)]
+    if base.is_Rational and base.p > 0 and base.q > 1 and not power.is_Integer:
+        return [(S(base.p), power), (S(base.q), -power)]
+    if base.is_Add:
+        number, found = factors(base)
+        inner = [(number, S.One), *((each, S(own)) for each, own in found)]
+    elif base.is_Mul or base.is_Pow:
+        inner = [factor.as_base_exp() for factor in Mul.make_args(base)]
+    else:
+        return [(base, power)]
+    result, sign, open_factors = [], 1, []
+    for each, own in inner:
+        known = side(each, scope)
+        if known > 0 or (known < 0 and own.is_Integer):
+            sign *= known ** (own.p % 2) if known < 0 else 1
+            if known * each != 1:
+                deeper = not base.is_Add if each.is_Add else known > 0
+                kept = (known * each, own * power)
+                result += _split(*kept, scope) if deeper else [kept]
+        elif own.is_even and not power.is_Integer:
+            result.append((sympy.Abs(each), own * power))
+        else:
+            open_factors.append((each, own))
+    if power.is_Integer:
+        return [*result, *((each, own * power) for each, own in open_factors), (S(sign), power)]
+    rest = Mul(sign, *(each**own for each, own in open_factors))
+    return result if rest == 1 else [*result, (rest, power)]
+
+
+def _with_shared_atoms(expr: Expr, scope: Scope) -> Expr:
+    """Write Γ(a + 2) by Γ(a) and b^(a + 2) by b^a, where several such occur and may cancel."""
+    gammas: dict[Expr, set[Expr]] = defaultdict(set)
+    powers: dict[tuple[Expr, Expr], set[Expr]] = defaultdict(set)
+    found = [part for part in parts(expr) if isinstance(part, Expr)]
+    for part in found:
+        if (args := as_gammas(part)) and all(is_positive(arg, scope) for arg, _ in args):
+            for arg, _ in args:
+                gammas[_fractional(arg)].add(arg)
+        elif part.is_Pow and not part.exp.is_Rational and not is_integer(part.exp, Scope()):
+            powers[part.base, _fractional(part.exp)].add(part)
+    lowest = {key: min(args, key=lambda arg: arg - key) for key, args in gammas.items()}
+
+    def by_lowest(arg: Expr) -> Expr:
+        start = lowest[_fractional(arg)]
+        if arg - start > _LONGEST_RISE:
+            return sympy.gamma(arg)
+        return Mul(sympy.gamma(start), *(start + step for step in range(arg - start)))
+
+    changes: dict[Expr, Expr] = {}
+    relatives = [part for part in found if as_gammas(part)]
+    for part in relatives if len(relatives) > 1 else ():
+        if all(arg in gammas[_fractional(arg)] for arg, _ in as_gammas(part)):
+            changes[part] = Mul(*(by_lowest(arg) ** power for arg, power in as_gammas(part)))
+    for (base, exponent), members in powers.items():
+        for part in members if len(members) > 1 else ():
+            changes[part] = Mul(base**exponent, base ** (part.exp - exponent))
+    return expr.xreplace(changes)
+
+
+def _fractional(expr: Expr) -> Expr:
+    """`expr` less the whole part of its constant term."""
+    constant, rest = expr.as_coeff_Add(rational=True)
+    return rest + constant % 1
