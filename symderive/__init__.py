@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from symderive import numeric as numeric
     from symderive import plots as plots
     from symderive.api.audit import audit as audit
+    from symderive.api.blackbox import assert_gradient as assert_gradient
+    from symderive.api.blackbox import assert_hessian as assert_hessian
+    from symderive.api.blackbox import check_gradient as check_gradient
+    from symderive.api.blackbox import check_hessian as check_hessian
+    from symderive.api.blackbox import laplace as laplace
     from symderive.api.check import check as check
     from symderive.api.density import Density as Density
     from symderive.api.density import model as model
@@ -26,13 +31,21 @@ if TYPE_CHECKING:
     from symderive.core.errors import LimitError as LimitError
     from symderive.core.errors import SymderiveError as SymderiveError
     from symderive.core.errors import Unsupported as Unsupported
+    from symderive.inference.sampling.storage import load_draws as load_draws
+    from symderive.inference.sampling.summary import SamplingWarning as SamplingWarning
 
 __version__ = "0.1.0"
 
 # Each name loads on first use, so that importing the package costs nothing.
 _NAMES_BY_MODULE = {
     "api.audit": ("audit",),
-    "api.blackbox": ("check_gradient", "check_hessian", "laplace"),
+    "api.blackbox": (
+        "assert_gradient",
+        "assert_hessian",
+        "check_gradient",
+        "check_hessian",
+        "laplace",
+    ),
     "api.check": ("check",),
     "api.density": ("Density", "model"),
     "api.documents": ("check_document",),
@@ -40,6 +53,8 @@ _NAMES_BY_MODULE = {
     "api.folders": ("check_documents",),
     "api.formula": ("Formula", "complete_square"),
     "core.errors": ("Divergent", "InputError", "LimitError", "SymderiveError", "Unsupported"),
+    "inference.sampling.storage": ("load_draws",),
+    "inference.sampling.summary": ("SamplingWarning",),
 }
 _HOMES = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 _NAMESPACES = ("numeric", "plots")

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from symderive.derive.conditionals import Conditional
     from symderive.derive.moments import Quantity
     from symderive.derive.propriety import Propriety
+    from symderive.inference.sampling.draws import Draws
 
 
 class Density(Facade[Joint]):
@@ -189,10 +190,26 @@ class Density(Facade[Joint]):
 
         return laplace(self.joint, start=start, curvature=curvature)
 
-    def sample(self, draws: int = 1000, **options: Any) -> Any:
+    def sample(self, draws: int = 1000, **options: Any) -> Draws:
+        """Draws from this density: ``draws["x"]`` has one row for each chain.
+
+        Parameters
+        ----------
+        draws
+            How many to keep in each chain.
+        **options
+            `chains` (4), `seed`, `method` ("auto", "gibbs", "slice", "hmc" or "nuts"), `warmup`,
+            `thin`, `start`, `target_accept` and `executor`.
+        """
         from symderive.inference.sampling.run import sample
 
         return sample(self.joint, draws, **options)
+
+    def gibbs_source(self) -> str:
+        """A standalone Gibbs sampler in NumPy, with each conditional as a comment."""
+        from symderive.inference.sampling.export import gibbs_source
+
+        return gibbs_source(self.joint)
 
     def describe(self) -> list[Block]:
         joint, scope = self.joint, self._scope

@@ -9,6 +9,7 @@ import sympy
 from sympy import Basic
 
 from symderive.core.display import Block, Described, Math, Steps, conditions_block, math
+from symderive.core.names import canonical
 from symderive.core.printing import to_plain, to_text
 from symderive.core.problem import Joint, Problem
 from symderive.core.scope import Scope
@@ -122,7 +123,11 @@ class Facade(Described, Generic[Subject]):
         """The value, with a number or an array for each name that has none yet."""
         from symderive.derive.values import value_of
 
-        return value_of(self._shown, self._scope, self._subject.data, values)
+        is_array = {each.name for each in self._scope if each.axes}.__contains__
+        arrays = {name: value for name, value in values.items() if is_array(canonical(name))}
+        bound = self.given(**arrays) if arrays else self
+        others = {name: value for name, value in values.items() if name not in arrays}
+        return value_of(bound._shown, bound._scope, bound._subject.data, others)
 
     def _names(self, names: Sequence[Names]) -> list[str]:
         """Variables given as "x", "x, y", symbols or lists of these."""

@@ -28,7 +28,11 @@ def fit(options: Namespace) -> int:
 
 
 def sample(options: Namespace) -> int:
-    refuse_overwriting(options.save, [options.model, *options.data])
+    if options.save:
+        from symderive.inference.sampling.storage import check_can_save
+
+        refuse_overwriting(options.save, [options.model, *options.data])
+        check_can_save(options.save)
     draws = density_from(options).sample(
         options.draws, chains=options.chains, seed=options.seed, method=options.method
     )

@@ -82,7 +82,7 @@ def _declaration(source: str, span: Span) -> Written:
         inner = _declaration(source, Span(span.start, span.start + kind.start()))
         changes = _BY_KIND.get(kind[1], {"structure": "positive definite"})
         return replace(inner, span=span, **changes)  # type: ignore[arg-type]
-    node = parse(source, syntax_of(text), span)
+    node = parse(source, "text" if " in {" in text else syntax_of(text), span)
     blank = Written(None, span, source)
     if not isinstance(node, tree.Chain):
         if named := _named(node, blank):
