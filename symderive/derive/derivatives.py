@@ -12,12 +12,12 @@ import sympy
 from sympy import Add, Basic, Expr, ImmutableDenseNDimArray, Mul, NDimArray, Symbol
 
 from symderive.calculus.symbolic.derivative import axes_of, differentiate, with_deltas
-from symderive.calculus.symbolic.naming import index_for
 from symderive.calculus.symbolic.sums import simplify_sums
 from symderive.core.arrays import Element, Partial, Tabulated, Total, parts, substitute
 from symderive.core.claims import Claim, Step
 from symderive.core.contractions import has_arrays, indices_in, is_index, symbols_in
 from symderive.core.errors import InputError, Unsupported
+from symderive.core.naming import index_for
 from symderive.core.printing import to_text
 from symderive.core.problem import Problem
 from symderive.core.scope import Declaration, Scope

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import sympy
 from sympy import Add, Basic, Expr, KroneckerDelta, Mul, S
 
-from symderive.calculus.symbolic.naming import guarded
 from symderive.calculus.symbolic.sums import Sums
 from symderive.core.arrays import (
     Axis,
@@ -31,6 +30,7 @@ from symderive.core.arrays import (
 )
 from symderive.core.contractions import has_arrays, indices_in, is_index, opened, private_index
 from symderive.core.errors import Unsupported
+from symderive.core.naming import guarded
 from symderive.core.printing import to_text
 from symderive.core.scope import Scope
 from symderive.core.signs import is_positive

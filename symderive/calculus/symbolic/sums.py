@@ -8,11 +8,6 @@ from collections.abc import Iterable, Sequence
 import sympy
 from sympy import Add, Basic, Expr, KroneckerDelta, Mul, Symbol
 
-from symderive.calculus.symbolic.naming import (
-    Naming,
-    guarded,
-    with_private_indices,
-)
 from symderive.calculus.symbolic.ranges import Ranges
 from symderive.core.arrays import (
     Axis,
@@ -40,6 +35,11 @@ from symderive.core.contractions import (
     unguarded,
 )
 from symderive.core.matrices import reduced
+from symderive.core.naming import (
+    Naming,
+    guarded,
+    with_private_indices,
+)
 from symderive.core.scope import Scope
 
 _PASSES = 4
@@ -300,7 +300,7 @@ def _entries(term: Expr, bound: set[Symbol]) -> frozenset[Expr]:
 
 
 def _factored(terms: Sequence[Expr], bound: set[Symbol]) -> list[Expr]:
-    """The number and the entries of arrays that all the terms share, and the sum of what is left."""
+    """The number and the entries of arrays that all the terms share, and the sum of the rest."""
     common = frozenset.intersection(*(_entries(term, bound) for term in terms))
     sizes = {abs(term.as_coeff_Mul()[0]) for term in terms}
     number = sizes.pop() if len(sizes) == 1 else sympy.S.One

@@ -21,12 +21,12 @@ from symderive.core.arrays import (
 )
 from symderive.core.claims import Step
 from symderive.core.contractions import symbols_in
+from symderive.core.definiteness import when_definite
 from symderive.core.errors import Divergent
 from symderive.core.families import multivariate
 from symderive.core.families.family import Family
 from symderive.core.matrices import inverse
 from symderive.derive.conditions import all_of, all_positive
-from symderive.derive.plates.definiteness import when_definite
 from symderive.derive.plates.elements import ElementKernel
 from symderive.derive.plates.gaussian import Square, degree
 from symderive.derive.plates.isolation import independent_axes

@@ -8,13 +8,13 @@ from dataclasses import fields, replace
 import sympy
 from sympy import Add, Expr
 
-from symderive.calculus.symbolic.naming import index_for
 from symderive.core.arrays import Axis, Tabulated, Total, names_in, substitute
 from symderive.core.errors import Unsupported
 from symderive.core.families.discrete import CATEGORICAL
+from symderive.core.naming import index_for
 from symderive.core.problem import Joint
 from symderive.core.scope import Declaration
-from symderive.derive import conditionals as scalar
+from symderive.derive.conditionals import from_log_kernel
 from symderive.derive.conditions import all_of
 from symderive.derive.distributions import Conditional
 from symderive.derive.plates.blocks import Block, block_of
@@ -95,24 +95,15 @@ def of_element(kernel: ElementKernel) -> PlateConditional:
         return _enumerated(start, site)
     if kernel.is_entangled:
         return start
-    alone = kernel.alone(support)
-    found = scalar.conditional(alone, alone.scope.names[0])
-    found = found.mapped(
-        lambda expr: substitute(expr, {alone.scope.variables[0].symbol: support.element})
-    )
-    return _in_plate(found, start, site)
+    found = from_log_kernel(start.log_kernel, support, kernel.others, start.data, start.derivation)
+    return _in_plate(found, start)
 
 
-def _in_plate(found: Conditional, start: PlateConditional, site: Site) -> PlateConditional:
+def _in_plate(found: Conditional, start: PlateConditional) -> PlateConditional:
     """A scalar's conditional, as that of each position."""
     own = {each.name: getattr(found, each.name) for each in fields(Conditional)}
-    if found.backward is None:
-        ends = found.support
-        own["support"] = replace(ends, name=site.declared.name, axes=site.declared.axes)
-        own["scope"] = start.scope
-    own["requires"] = all_of([start.requires, found.requires], site.given)
-    own["derivation"] = (*start.derivation, *found.derivation)
-    own["transformed"] = found.transformed and _in_plate(found.transformed, start, site)
+    own["requires"] = all_of([start.requires, found.requires], start.scope)
+    own["transformed"] = found.transformed and _in_plate(found.transformed, start)
     return replace(start, **own)
 
 

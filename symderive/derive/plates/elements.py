@@ -8,19 +8,16 @@ from typing import NamedTuple
 import sympy
 from sympy import Add, Basic, Expr, Mul, S
 
-from symderive.core.arrays import Binder, Element, parts, substitute
+from symderive.core.arrays import Binder, Element, parts
 from symderive.core.claims import Step
 from symderive.core.contractions import symbols_in
-from symderive.core.problem import Joint
 from symderive.core.scope import Declaration, Scope
 from symderive.core.signs import is_integer, margins
 from symderive.derive.conditions import assuming, decided, inequality
-from symderive.derive.distributions import as_scalar
-from symderive.derive.plates.definiteness import facts_on_sums
 from symderive.derive.plates.reduction import Site, without
 from symderive.derive.plates.separation import Weights, by_statistic
 from symderive.derive.plates.summands import Summand, apart, summands, summed, total_of
-from symderive.derive.plates.switches import Cases, Constraint
+from symderive.derive.plates.switches import Cases, Constraint, is_binary
 from symderive.derive.tidy import extreme
 
 
@@ -31,11 +28,24 @@ class Cut(NamedTuple):
     way: int
     end: Expr
 
-    def excludes(self, other: Basic, scope: Scope) -> bool:
-        return decided(self.applies, assuming(scope, other)) is False
+    def given(self, fact: Basic, scope: Scope) -> Cut:
+        opposed = self.applies == ~fact
+        holds = False if opposed else decided(self.applies, assuming(scope, fact))
+        return self if holds is None else self._replace(applies=S(holds))
 
 
-def _signed(weight: Expr, statistic: Expr) -> Expr:
+def _positive(expr: Expr, scope: Scope) -> Basic:
+    """The condition that `expr` is positive: y = 1 rather than 2 y > 1, where y is 0 or 1."""
+    condition = inequality(expr)
+    if condition.is_Relational and is_binary(flag := condition.lhs, scope):
+        cases = [condition.func(value, condition.rhs) for value in (0, 1)]
+        if set(cases) == {S.true, S.false}:
+            return (sympy.Eq if cases[1] else sympy.Ne)(flag, 1)
+    holds = decided(condition, scope)
+    return condition if holds is None else S(holds)
+
+
+def signed(weight: Expr, statistic: Expr) -> Expr:
     """The product, as -(a + b) x rather than (-a - b) x."""
     negative = weight.is_Add and all(term.could_extract_minus_sign() for term in weight.args)
     return Mul(-1, -weight, statistic) if negative else weight * statistic
@@ -55,7 +65,7 @@ class ElementKernel:
 
     @property
     def log(self) -> Expr:
-        return Add(*(_signed(weight, statistic) for statistic, weight in self.weights.items()))
+        return Add(*(signed(weight, statistic) for statistic, weight in self.weights.items()))
 
     @property
     def constant(self) -> Expr:
@@ -74,15 +84,12 @@ class ElementKernel:
         finite = not (support.upper - support.lower).has(S.Infinity, S.NegativeInfinity)
         return support.integer and finite and self.is_entangled
 
-    def alone(self, support: Declaration) -> Joint:
-        """The kernel as the log density of one scalar, with all else given."""
-        site, variable = self.site, as_scalar(support)
-        log = site.final(substitute(self.log, {support.element: variable.symbol}))
-        rest = without(site.given, site.declared)
-        whole = (replace(site.declared, written=None),) if support.axes else ()
-        facts = (*rest.facts, *facts_on_sums(log, site.given))
-        scope = Scope((variable,), (*rest.parameters, *whole), facts)
-        return Joint(log, scope, True, site.blanket.joint.data)
+    @property
+    def others(self) -> Scope:
+        """Every other name, with the whole array among them, as it is given to a scalar rule."""
+        rest = without(self.site.given, self.site.declared)
+        whole = (self.site.declared,) if self.site.declared.axes else ()
+        return replace(rest, parameters=(*rest.parameters, *whole))
 
     def steps(self) -> list[Step]:
         site = self.site
@@ -117,7 +124,7 @@ class ElementKernel:
         whole = len(found) == len(sympy.And.make_args(constraint.condition))
         if not whole or symbols_in(constraint.condition) & term.bound:
             return []
-        active = inequality(site.sums.simplify(summed(term.weight, term.limits)))
+        active = _positive(site.sums.simplify(summed(term.weight, term.limits)), site.scope)
         cuts = []
         for margin in found:
             terms = summands(margin.expr, site.name)
@@ -127,11 +134,10 @@ class ElementKernel:
             if weights or slope == 0 or (site.declared.integer and not is_integer(end, site.scope)):
                 return []
             for way in (1, -1):
-                applies = [active, inequality(way * slope)]
-                if all(decided(each, site.scope) is not False for each in applies):
-                    open_ = (each for each in applies if not decided(each, site.scope))
+                applies = sympy.And(active, _positive(way * slope, site.scope))
+                if applies is not S.false:
                     step = way * int(site.declared.integer and margin.strict)
-                    cuts.append(Cut(sympy.And(*open_), way, end + step))
+                    cuts.append(Cut(applies, way, end + step))
         return cuts
 
     def support(self) -> Declaration:

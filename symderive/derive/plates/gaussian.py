@@ -18,6 +18,7 @@ from symderive.core.contractions import (
     split,
     symbols_in,
 )
+from symderive.core.definiteness import when_definite
 from symderive.core.matrices import (
     diagonal_of,
     inverse,
@@ -26,7 +27,6 @@ from symderive.core.matrices import (
     uninverted,
 )
 from symderive.core.squares import completed
-from symderive.derive.plates.definiteness import when_definite
 from symderive.derive.plates.reduction import Site
 from symderive.derive.plates.summands import Summand, apart, occurrences
 
@@ -95,7 +95,7 @@ class Factor(NamedTuple):
 
 
 class Square:
-    """A kernel that is quadratic in a site's vector x: linear' x - x' precision x / 2 + constant."""
+    """A kernel that is linear' x - x' precision x / 2 + constant, in a site's vector x."""
 
     def __init__(self, site: Site) -> None:
         self.site, self.tidy = site, site.sums.simplify

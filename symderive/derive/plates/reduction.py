@@ -9,7 +9,6 @@ from functools import cached_property
 import sympy
 from sympy import Add, Basic, Expr, KroneckerDelta, Symbol
 
-from symderive.calculus.symbolic.naming import guarded
 from symderive.calculus.symbolic.sums import Sums
 from symderive.core.arrays import (
     Element,
@@ -23,6 +22,7 @@ from symderive.core.arrays import (
 from symderive.core.claims import Claim, Step
 from symderive.core.contractions import symbols_in
 from symderive.core.errors import Unsupported
+from symderive.core.naming import guarded
 from symderive.core.printing import to_text
 from symderive.core.problem import Joint
 from symderive.core.scope import Declaration, Scope
@@ -139,10 +139,10 @@ class Site:
     def is_stable_at(self, centre: Basic) -> bool:
         """Whether to integrate a Normal by its kernel's value at the mean, which loses no digits.
 
-        Where the mean holds another unbounded variable, the expanded form shows it more plainly.
+        Where the mean holds another location or a label, the expanded form shows it more plainly.
         """
-        others = (each for each in self.blanket.joint.scope.variables if not each.bounds)
-        return not any(not each.structure and each.symbol in symbols_in(centre) for each in others)
+        held = (e for e in self.blanket.joint.scope.variables if e.symbol in symbols_in(centre))
+        return all((each.bounds or each.structure) and not each.integer for each in held)
 
     def entry(self, *indices: Expr) -> Element:
         """The element of this position's draw at `indices`."""

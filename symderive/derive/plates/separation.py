@@ -9,6 +9,7 @@ from functools import reduce
 import sympy
 from sympy import Add, Expr, Mul, S, Symbol
 
+from symderive.core.arrays import parts
 from symderive.core.contractions import is_finite_sum, opened, symbols_in
 from symderive.core.logs import log_of
 from symderive.core.scope import Scope
@@ -23,14 +24,19 @@ def by_statistic(terms: Iterable[Summand], name: Symbol, scope: Scope) -> Weight
     """The coefficient of each function of `name`. A sum that it cannot leave is one function."""
     found = []
     for term in terms:
-        inner = any(map(is_finite_sum, sympy.preorder_traversal(term.core)))
-        plain = not (inner or symbols_in(term.core) & term.bound)
-        weights = {term.core: S.One} if plain else _Separation(name, scope).of(term.core)
+        weights = {term.core: S.One}
+        if symbols_in(term.core) & term.bound or _is_under_sum(term.core, name):
+            tried = _Separation(name, scope).of(term.core)
+            weights = weights if any(_is_under_sum(each, name) for each in tried) else tried
         if any(symbols_in(statistic) & term.bound for statistic in weights):
             found.append({term.whole: S.One})
         else:
             found.append({s: summed(term.weight * w, term.limits) for s, w in weights.items()})
     return _added(found)
+
+
+def _is_under_sum(expr: Expr, name: Symbol) -> bool:
+    return any(is_finite_sum(part) and name in symbols_in(part) for part in parts(expr))
 
 
 def _added(several: Iterable[Weights]) -> Weights:

@@ -50,11 +50,11 @@ def _switches(expr: Expr, scope: Scope) -> Iterator[Switch]:
                 for value in (True, False)
             )
             yield Switch(Indicator(case), Indicator(~case), (on, off))
-        elif _is_binary(part, scope):
+        elif is_binary(part, scope):
             yield Switch(part, 1 - part, ({part: S.One}, {part: S.Zero}))
 
 
-def _is_binary(part: Basic, scope: Scope) -> bool:
+def is_binary(part: Basic, scope: Scope) -> bool:
     declared = declaration_of(part, scope) if isinstance(part, Symbol | Element) else None
     return bool(declared and declared.integer and (declared.lower, declared.upper) == (0, 1))
 

@@ -2,30 +2,36 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
 import sympy
-from sympy import Add, Basic, Expr, S, log, pi
+from sympy import Add, Basic, Expr, Mul, S, log, pi
 
-from symderive.calculus.symbolic.naming import index_for
 from symderive.calculus.symbolic.sums import simplify_sums
-from symderive.core.arrays import Indicator, Total, names_in, substitute
+from symderive.core.arrays import Indicator, LogDet, Total, names_in, substitute
 from symderive.core.claims import Claim, Step
 from symderive.core.contractions import symbols_in
 from symderive.core.errors import Unsupported
 from symderive.core.logs import log_of
+from symderive.core.naming import index_for
 from symderive.core.printing import to_text
 from symderive.core.problem import Joint
+from symderive.core.rational import simplest
 from symderive.core.scope import Declaration
-from symderive.derive import marginals as scalar
-from symderive.derive.conditions import all_of
+from symderive.derive.conditions import all_of, assuming, decided, inequality
+from symderive.derive.distributions import as_scalar
+from symderive.derive.integrals import closed_form
+from symderive.derive.integration.task import Integrated, Task
 from symderive.derive.plates.blocks import block_of
 from symderive.derive.plates.conditionals import of_block, of_element
 from symderive.derive.plates.distributions import PlateConditional
-from symderive.derive.plates.elements import Cut, ElementKernel
+from symderive.derive.plates.elements import Cut, ElementKernel, signed
 from symderive.derive.plates.reduction import Blanket, Site, count_constraints, without
 from symderive.derive.tidy import exp_of, extreme
+
+_LARGE = (log, sympy.loggamma, LogDet, Total)
 
 
 class Mass(NamedTuple):
@@ -36,8 +42,9 @@ class Mass(NamedTuple):
     steps: tuple[Step, ...] = ()
 
 
-def integrate(joint: Joint, variable: Declaration, standing: bool = True) -> Joint:
-    """The joint of the other variables. With `standing`, a scalar integral may be left as it is."""
+def integrate(joint: Joint, name: str) -> Joint:
+    """The joint of the other variables. Under a plate, an integral with no closed form stands."""
+    variable = joint.scope.variable(name)
     if variable.symbol in symbols_in(joint.conditions):
         raise Unsupported(
             f"An earlier step needs {to_text(joint.conditions, joint.scope)}, and it is not known "
@@ -45,12 +52,12 @@ def integrate(joint: Joint, variable: Declaration, standing: bool = True) -> Joi
         )
     blanket = Blanket(joint, variable)
     site = Site(blanket, blanket.independent)
-    mass, law = _of_block(site) if site.event else _of_element(site, standing)
+    mass, law = _of_block(site) if site.event else _of_element(site)
     scope = without(joint.scope, variable)
     others = {each.symbol for each in scope.variables}
     counts = [each for each in count_constraints(joint, others) if not each.has(variable.symbol)]
     total = blanket.rest + Total.over(mass.log, *site.plate) + Add(*counts)
-    expr = simplify_sums(total, scope)
+    expr = _collected(simplify_sums(total, scope))
     conditions = all_of([joint.conditions, mass.conditions], scope)
     steps = (*law.derivation, *mass.steps)
     if law.row is not None:
@@ -59,6 +66,23 @@ def integrate(joint: Joint, variable: Declaration, standing: bool = True) -> Joi
         reason = f"Divide the joint by this {law.row.name} density: {variable.name} cancels"
         steps += (Step(reason, Claim(whole, expr, joint.scope, conditions=conditions)),)
     return Joint(expr, scope, True, joint.data, conditions, steps)
+
+
+def _collected(expr: Expr) -> Expr:
+    """A sum with one term for each log and each sum in it, so that constants cancel."""
+    weights: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
+    pending = [(S.One, term) for term in Add.make_args(expr)]
+    while pending:
+        weight, term = pending.pop()
+        large, small = sympy.sift(Mul.make_args(term), lambda f: f.has(*_LARGE), binary=True)
+        if len(large) == 1 and large[0].is_Add:
+            pending += [(Mul(weight, *small), each) for each in large[0].args]
+        else:
+            weights[Mul(*large)] += Mul(weight, *small)
+    weights = {part: w if part == 1 else simplest(w) for part, w in weights.items()}
+    if (turns := weights.get(log(pi))) and turns == weights.get(log(2)):
+        weights |= {log(pi): S.Zero, log(2): S.Zero, log(2 * pi): turns}
+    return Add(*(signed(weight, part) for part, weight in weights.items()))
 
 
 def _of_block(site: Site) -> tuple[Mass, PlateConditional]:
@@ -70,7 +94,7 @@ def _of_block(site: Site) -> tuple[Mass, PlateConditional]:
     return Mass(block.log_integral(), block.requires), of_block(site, block)
 
 
-def _of_element(site: Site, standing: bool) -> tuple[Mass, PlateConditional]:
+def _of_element(site: Site) -> tuple[Mass, PlateConditional]:
     kernel = ElementKernel(site)
     law, element = of_element(kernel), site.declared.element
     if law.family == "Normal" and kernel.constant.has(Total):
@@ -86,8 +110,6 @@ def _of_element(site: Site, standing: bool) -> tuple[Mass, PlateConditional]:
         mass = Mass(log(Total(weight, own, support.lower, support.upper)))
     else:
         mass = _by_cases(kernel, kernel.cuts, site.declared)
-    if mass.log.has(sympy.Integral) and not standing:
-        raise Unsupported(f"No closed form was found for the integral over {site.label}.")
     return mass._replace(log=mass.log + kernel.constant), law
 
 
@@ -100,22 +122,28 @@ def _by_cases(kernel: ElementKernel, cuts: list[Cut], support: Declaration) -> M
     narrow = replace(support, **{side: extreme([getattr(support, side), end], way, scope)})
     if applies is S.true:
         return _by_cases(kernel, others, narrow)
-    rivals = [cut for cut in others if not cut.excludes(applies, scope)]
-    inside, outside = _by_cases(kernel, rivals, narrow), _by_cases(kernel, others, support)
+    if applies is S.false:
+        return _by_cases(kernel, others, support)
+    inside, outside = (
+        _by_cases(kernel, [cut.given(fact, scope) for cut in others], range_)
+        for fact, range_ in ((applies, narrow), (~applies, support))
+    )
     value = sympy.Piecewise((inside.log, applies), (outside.log, True))
     conditions = all_of([inside.conditions, outside.conditions], scope)
     return Mass(value, conditions, inside.steps + outside.steps)
 
 
 def _over(kernel: ElementKernel, support: Declaration) -> Mass:
-    alone = kernel.alone(support)
-    (variable,) = alone.scope.variables
-    if kernel.is_entangled:
-        limits = variable.symbol, support.lower, support.upper
-        density = sympy.exp(alone.expr)
-        return Mass(
-            log(Total(density, *limits) if support.integer else sympy.Integral(density, limits))
-        )
-    found = scalar.integrate(alone, [variable.name], ask_sympy=False)
-    needs = (log(Indicator(fact)) for fact in found.scope.facts if fact not in alone.scope.facts)
-    return Mass(found.expr + Add(*needs), found.conditions, found.steps)
+    variable, scope = as_scalar(support), kernel.others
+    exponent = kernel.site.final(substitute(kernel.log, {support.element: variable.symbol}))
+    task = Task(exp_of(exponent), variable, scope)
+    found = None if kernel.is_entangled else closed_form(task)
+    if found is None and not support.axes:
+        raise Unsupported(f"No closed form was found for the integral over {support.name}.")
+    found = found or Integrated(task.stated)
+    value = log_of(found.value, assuming(scope, found.conditions))
+    if not (support.lower.is_infinite or support.upper.is_infinite):
+        # Bounds that come from other variables may leave no room.
+        room = inequality(support.upper - support.lower, strict=not support.integer)
+        value += 0 if decided(room, scope) else log(Indicator(room))
+    return Mass(value, found.conditions, found.steps)

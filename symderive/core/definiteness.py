@@ -12,8 +12,7 @@ from collections.abc import Iterator, Sequence
 import sympy
 from sympy import Add, Basic, Expr, KroneckerDelta, Mul, S, Symbol
 
-from symderive.calculus.symbolic.naming import Naming, with_private_indices
-from symderive.core.arrays import Det, Element, Indicator, InverseEntry, Tabulated, Total, parts
+from symderive.core.arrays import Det, Element, Indicator, InverseEntry, Tabulated, Total
 from symderive.core.contractions import (
     Contraction,
     flattened,
@@ -25,6 +24,7 @@ from symderive.core.contractions import (
 )
 from symderive.core.errors import Divergent
 from symderive.core.matrices import weighted_terms
+from symderive.core.naming import Naming, with_private_indices
 from symderive.core.printing import to_text
 from symderive.core.scope import Scope
 from symderive.core.signs import declaration_of, is_nonnegative, is_positive
@@ -39,7 +39,7 @@ def when_definite(matrix: Tabulated, scope: Scope, name: str) -> Basic:
         return sympy.true if _has_definite_term(matrix, scope) else sympy.Gt(Det(matrix), 0)
     if is_semidefinite(Tabulated(-matrix.body, *matrix.axes), scope):
         raise Divergent(
-            f"The integral over {name} diverges: {to_text(matrix, scope)} is not positive definite.",
+            f"The integral over {name} diverges: {to_text(matrix, scope)} is not definite.",
             f"{name} -> oo",
         )
     return sympy.Q.positive_definite(matrix)
@@ -130,13 +130,7 @@ def _is_mirrored(term: Contraction, mirror: Mirror, scope: Scope) -> bool:
     return (on_diagonal or not spare) and is_nonnegative(Mul(*weights, *spare), scope)
 
 
-def facts_on_sums(expr: Expr, scope: Scope) -> Iterator[Basic]:
-    """That a quadratic form in `expr` is not negative, and a count at most the number of terms."""
-    for form in parts(expr):
-        if not is_finite_sum(form):
-            continue
-        if not form.body.has(Total):
-            if form.first == 0 and is_nonnegative(1 - form.body, scope):
-                yield sympy.Le(form, sympy.Max(0, form.last + 1), evaluate=False)
-        elif not is_nonnegative(form, scope) and _is_square(flattened([form]), {}, scope):
-            yield sympy.Ge(form, 0, evaluate=False)
+def is_square_sum(form: Total, scope: Scope) -> bool:
+    """Whether a nested sum is never negative because it is a form such as r' A r."""
+    nested = is_finite_sum(form) and form.body.has(Total)
+    return nested and _is_square(flattened([form]), {}, scope)
