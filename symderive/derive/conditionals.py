@@ -26,7 +26,7 @@ from symderive.derive.integration.task import Task
 from symderive.derive.kernels import free_and_varying
 from symderive.derive.marginals import in_plates, isolated
 from symderive.derive.matching import Match, in_statistics, match, square_steps
-from symderive.derive.tidy import tidy
+from symderive.derive.tidy import exp_of, tidy
 
 __all__ = ["Conditional", "conditional", "from_log_kernel"]
 
@@ -126,7 +126,9 @@ def _of(task: Task, data: Data, given: Basic) -> Conditional:
     converges = convergence(task)
     if task.support.integer and not count.is_infinite:
         return _named(unnamed, CATEGORICAL, {"p": _shares(task, count), "shift": task.lower})
-    return replace(unnamed, requires=all_of([given, converges or S.true], task.scope))
+    if converges is None:
+        return unnamed
+    return replace(unnamed, requires=all_of([given, converges], task.scope))
 
 
 def _matched(unnamed: Conditional, found: Match, task: Task) -> Conditional:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import sympy
 from sympy import Add, Expr, Mul, S
+from sympy.simplify.fu import TR8
 
 from symderive.core.families.statistics import (
     LINEAR,
@@ -32,7 +33,7 @@ def kernel_of(density: Expr, support: Declaration, scope: Scope) -> Kernel | Non
             if isinstance(factor, sympy.exp):
                 free, factor = free_and_varying(factor.args[0], expander)
                 constants.append(sympy.exp(free))
-                pairs += expander.terms(factor).items()
+                pairs += expander.terms(as_single_waves(factor)).items()
                 continue
             magnitude, logs = expander.magnitude(factor)
             sign = _sign(factor, expander)
@@ -65,6 +66,14 @@ def free_and_varying(exponent: Expr, expander: Expander) -> tuple[Expr, Expr]:
         else:
             varying.append(weight * part)
     return Add(*free), Add(*varying)
+
+
+def as_single_waves(expr: Expr) -> Expr:
+    """`expr` with its powers and products of sines and cosines written as sums."""
+    waves = expr.atoms(sympy.sin, sympy.cos)
+    if len(waves) > 1 or any(each.base in waves for each in expr.atoms(sympy.Pow) if waves):
+        return TR8(TR8(expr).expand()).expand()
+    return expr
 
 
 def _sign(factor: Expr, expander: Expander) -> Expr | None:

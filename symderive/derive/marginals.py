@@ -145,7 +145,7 @@ class _Order:
                 continue
             with suppress(Unsupported):
                 if in_plates(joint, variable):
-                    yield variable.name, _collapsed(joint, variable)
+                    yield variable.name, _collapsed(joint, variable, standing=False)
                     continue
                 part = isolated(joint, variable)
                 if len(names) > 1 and not ((fit := match(part.task)) and fit.conditions is S.true):
@@ -175,13 +175,13 @@ def easiest_first(joint: Joint, names: list[str]) -> list[Declaration]:
 def _without_closed_form(joint: Joint, names: list[str], ask_sympy: bool) -> tuple[str, Joint]:
     variables = easiest_first(joint, names)
     variable = next((each for each in variables if not in_plates(joint, each)), variables[0])
-    if variable.axes:
+    if in_plates(joint, variable):
         return variable.name, _collapsed(joint, variable)
     part = isolated(joint, variable)
     return variable.name, part.with_value(left_standing(part.task, ask_sympy))
 
 
-def _collapsed(joint: Joint, variable: Declaration) -> Joint:
+def _collapsed(joint: Joint, variable: Declaration, standing: bool = True) -> Joint:
     from symderive.derive.plates import marginals
 
-    return marginals.integrate(joint, variable.name)
+    return marginals.integrate(joint, variable.name, standing)

@@ -91,11 +91,34 @@ def _tidy(expr: Expr, scope: Scope) -> Expr:
     if isinstance(expr, sympy.Piecewise):
         return sympy.Piecewise(*((tidy(value, scope), case) for value, case in expr.args))
     if expr.is_Add:
-        return simplest(_rebuilt(expr, scope))
+        expr = _rebuilt(expr, scope)
+        return min(simplest(expr), _with_common_factor(expr), key=size)
     if expr.is_Mul or expr.is_Pow or isinstance(expr, sympy.exp):
         return _product(expr, scope)
     expr = _rebuilt(expr, scope)
+    if (
+        isinstance(expr, sympy.besselk)
+        and expr.args[0].is_Rational
+        and expr.args[0].q == 2
+        and abs(expr.args[0]) < 4
+    ):
+        return _tidy(_elementary_bessel(*expr.args), scope)
     return _elementary_beta(*expr.args) or expr if isinstance(expr, sympy.beta) else expr
+
+
+def _with_common_factor(expr: Expr) -> Expr:
+    terms = [Mul.make_args(term) for term in Add.make_args(expr)]
+    common = {f for f in terms[0] if not f.is_Rational and all(f in other for other in terms)}
+    if not common:
+        return expr
+    rest = simplest(Add(*(Mul(*(f for f in term if f not in common)) for term in terms)))
+    return Mul(*common, rest)
+
+
+def _elementary_bessel(order: Expr, z: Expr) -> Expr:
+    n = abs(order) - S.Half
+    terms = (sympy.ff(n + k, 2 * k) / sympy.factorial(k) / (2 * z) ** k for k in range(n + 1))
+    return sympy.sqrt(sympy.pi / 2) / sympy.sqrt(z) * sympy.exp(-z) * Add(*terms)
 
 
 def _rebuilt(expr: Expr, scope: Scope) -> Expr:
@@ -120,8 +143,11 @@ def _product(expr: Expr, scope: Scope) -> Expr:
     if all(not base.args and power.is_Rational for base, power in given):
         return expr
     whole = [(_tidy(base, scope), _without_nested_roots(p, scope)) for base, p in given]
-    split = [each for base, power in whole for each in _split(base, power, scope)]
-    forms = [_merged(whole)] if split == whole else [_merged(split), _merged(whole)]
+    variants = [
+        [each for base, power in whole for each in _split(base, power, scope, factor_sums)]
+        for factor_sums in (True, False)
+    ]
+    forms = map(_merged, dict.fromkeys(map(tuple, (*variants, whole))))
     return min(forms, key=lambda form: size(form) + 2 * _fractions_below(form))
 
 
@@ -137,7 +163,7 @@ def _without_nested_roots(exponent: Expr, scope: Scope) -> Expr:
     return _tidy(exponent, scope) if any(each.base.args for each in roots) else exponent
 
 
-def _merged(powers: Powers) -> Expr:
+def _merged(powers: Iterable[tuple[Expr, Expr]]) -> Expr:
     exponents: dict[Expr, list[Expr]] = defaultdict(list)
     for base, power in powers:
         exponents[base].append(power)
@@ -150,14 +176,15 @@ def _exponent(expr: Expr) -> Expr:
     return short if size(short) < size(expr) - 2 or not expr.is_Add else expr
 
 
-def _split(base: Expr, power: Expr, scope: Scope) -> Powers:
+def _split(base: Expr, power: Expr, scope: Scope, factor_sums: bool) -> Powers:
     """base**power as powers of the factors of `base`, each of them taken positive."""
     if isinstance(base, sympy.exp):
         return [(S.Exp1, base.args[0] * power)]
     if base.is_Rational and base.p > 0 and base.q > 1 and not power.is_Integer:
         return [(S(base.p), power), (S(base.q), -power)]
     if base.is_Add:
-        number, found = factors(base)
+        number, primitive = base.primitive()
+        number, found = factors(base) if factor_sums else (number, ((primitive, 1),))
         inner = [(number, S.One), *((each, S(own)) for each, own in found)]
     elif base.is_Mul or base.is_Pow:
         inner = [factor.as_base_exp() for factor in Mul.make_args(base)]
@@ -171,7 +198,7 @@ def _split(base: Expr, power: Expr, scope: Scope) -> Powers:
             if known * each != 1:
                 deeper = not base.is_Add if each.is_Add else known > 0
                 kept = (known * each, own * power)
-                result += _split(*kept, scope) if deeper else [kept]
+                result += _split(*kept, scope, factor_sums) if deeper else [kept]
         elif own.is_even and not power.is_Integer:
             result.append((sympy.Abs(each), own * power))
         else:

@@ -7,6 +7,7 @@ from typing import Any
 
 from sympy import (
     Expr,
+    Piecewise,
     S,
     atan2,
     besseli,
@@ -21,6 +22,7 @@ from sympy import (
     nan,
     oo,
     pi,
+    sin,
     sqrt,
 )
 
@@ -250,9 +252,14 @@ def _read_von_mises(kernel: Kernel) -> Reading | None:
     found = kernel.only(COS, SIN)
     if not (found and kernel.terms and kernel.upper - kernel.lower == 2 * pi):
         return None
-    concentration = sqrt(found[0] ** 2 + found[1] ** 2)
-    p = {"location": atan2(found[1], found[0]), "concentration": concentration}
-    return Reading(p | {"lower": kernel.lower}, 2 * pi * besseli(0, concentration), ())
+    phase = next(iter(found[0].atoms(cos)), S.One)
+    angle, size = phase.args[0] if phase.args else S.Zero, found[0] / phase
+    if size * sin(angle) == found[1]:
+        concentration, location = abs(size), Piecewise((angle, size >= 0), (angle + pi, True))
+    else:
+        concentration, location = sqrt(found[0] ** 2 + found[1] ** 2), atan2(found[1], found[0])
+    p = {"location": location, "concentration": concentration, "lower": kernel.lower}
+    return Reading(p, 2 * pi * besseli(0, concentration), ())
 
 
 def _draw_von_mises(rng: Any, size: Any, location: Any, concentration: Any, lower: Any) -> Any:

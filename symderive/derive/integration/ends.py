@@ -136,7 +136,7 @@ def _towards(task: Task, point: Expr, way: int) -> Basic:
     mass = growth.sum(log, Series({LOG_T: stretch, LOG_LOG_T: S.One}), BOUNDED)
     condition = _falls(mass, growth)
     if condition is S.false and exact:
-        raise _divergent(task, point, _behaviour(task, point, growth.sum(log, BOUNDED)))
+        raise _divergent(task, point, _behaviour(task, point, growth.sum(log, BOUNDED), growth))
     if condition is S.false:
         raise Unknown
     return condition
@@ -191,10 +191,13 @@ def _falls(series: Series, growth: Growth) -> Basic:
     return S.false
 
 
-def _behaviour(task: Task, point: Expr, log: Series) -> str:
+def _behaviour(task: Task, point: Expr, log: Series, growth: Growth) -> str:
     noun = "the terms go" if task.support.integer else "the integrand goes"
     if not log.terms.keys() <= {LOG_T}:
-        return f"{noun} to 0 too slowly, if at all" if point.is_infinite else "it grows too fast"
+        if not point.is_infinite:
+            return f"{noun} to infinity too fast"
+        falls = is_nonpositive(log.terms.get(growth.order(log), S.Zero), task.scope)
+        return f"{noun} to {'0 too slowly' if falls else 'infinity'}"
     power = log.terms.get(LOG_T, S.Zero)
     like = task.x**power if point.is_infinite else (task.x - point) ** -power
     return f"{noun} as {'a constant' if like == 1 else to_text(like, task.scope)}"

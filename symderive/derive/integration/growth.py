@@ -129,7 +129,7 @@ class Growth(Arithmetic):
     def log_of(self, expr: Expr, by_series: bool = True) -> Series:
         """The series of log |expr|, which may exist where `expr` grows too fast to have one."""
         if self.x not in expr.free_symbols:
-            return constant(sympy.log(abs(expr)))
+            return self.log_of_constant(expr)
         if expr.is_Mul:
             return self.sum(*map(self.log_of, expr.args))
         if isinstance(expr, sympy.exp):

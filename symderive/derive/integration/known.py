@@ -17,6 +17,7 @@ from symderive.core.families.statistics import (
     Statistic,
     statistic,
 )
+from symderive.core.signs import is_nonnegative
 from symderive.derive.conditions import all_of, all_positive, nonzero
 from symderive.derive.integration.task import Integrated, Solver, Task
 from symderive.derive.matching import by_family
@@ -60,9 +61,13 @@ def _integrals(kernel: Kernel, task: Task) -> Iterator[Known]:
             yield Known(
                 "the integral of a power", (far**power - near**power) / power, (near,), power
             )
-    if (found := kernel.only(LOG, LINEAR)) and all(found) and lower != 0:
-        mass = incomplete_gamma(found[0] + 1, -found[1], lower, upper)
-        yield Known("the incomplete Gamma integral", mass, (lower, -found[1]))
+    if log and log.slots[1] and (found := kernel.only(log, LINEAR)) and found[1]:
+        root, way = log.slots
+        near, far = (e * way if e.is_infinite else way * (e - root) for e in (lower, upper)[::way])
+        mass = exp_of(found[1] * root) * incomplete_gamma(found[0] + 1, -way * found[1], near, far)
+        yield Known("the incomplete Gamma integral", mass, (near or found[0] + 1, -way * found[1]))
+    yield from _over_turns(kernel)
+    yield from _of_quantum_gases(kernel, task)
     pole = kernel.find("log", LOG)
     if (
         pole
@@ -77,6 +82,34 @@ def _integrals(kernel: Kernel, task: Task) -> Iterator[Known]:
         if not all(each.is_Integer for each in found):
             mass = (-way * root) ** (a + found[1]) * sympy.betainc(a, b, 0, reach)
             yield Known("the incomplete Beta integral", mass, (a, b))
+
+
+def _over_turns(kernel: Kernel) -> Iterator[Known]:
+    """exp(a cos nx + b sin nx) over whole periods, or with b = 0 over half periods from 0."""
+    wave = kernel.find("cos") or kernel.find("sin")
+    found = wave and kernel.only(statistic("cos", *wave.slots), statistic("sin", *wave.slots))
+    if wave and found:
+        length = kernel.upper - kernel.lower
+        halves, start = (wave.slots[0] * each / sympy.pi for each in (length, kernel.lower))
+        if halves.is_even or (halves.is_Integer and start.is_Integer and found[1] == 0):
+            size = sympy.sqrt(found[0] ** 2 + found[1] ** 2)
+            yield Known("Bessel's integral", length * sympy.besseli(0, size))
+
+
+def _of_quantum_gases(kernel: Kernel, task: Task) -> Iterator[Known]:
+    """x^(s - 1)/(exp(rx) ∓ 1) on the half line, as in Planck's law."""
+    if (kernel.lower, kernel.upper) != (0, oo):
+        return
+    for base, power in (factor.as_base_exp() for factor in Mul.make_args(task.integrand)):
+        sign, growth = base.as_coeff_Add()
+        if power == -1 and abs(sign) == 1 and isinstance(growth, sympy.exp):
+            rest, rate = task.of(task.integrand * base).kernel, growth.args[0] / task.x
+            if rest and not rate.has(task.x) and (found := rest.only(LOG)) and found[0] != 0:
+                s = found[0] + 1
+                series = sympy.zeta(s) * (1 - 2 ** (1 - s) if sign > 0 else 1)
+                constant = rest.factor * exp_of(rest.offset - kernel.offset) / kernel.factor
+                mass = constant * sympy.gamma(s) * series / rate**s
+                yield Known("a geometric series, term by term", mass, (rate, s - 1))
 
 
 def _sums(kernel: Kernel, task: Task) -> Iterator[Known]:
@@ -94,6 +127,15 @@ def _sums(kernel: Kernel, task: Task) -> Iterator[Known]:
     gammas = [(each, weight) for each, weight in kernel.terms.items() if each.kind == "loggamma"]
     if kernel.only(LINEAR, *(each for each, _ in gammas)) is None:
         return
+    if gammas == [(LOG_FACTORIAL, -1)] and is_nonnegative(lower, task.scope):
+        rate = exp_of(kernel.terms.get(LINEAR, S.Zero))
+        above, below = (
+            1 if n is oo else 0 if n == 0 else sympy.uppergamma(n, rate) / sympy.gamma(n)
+            for n in (upper + 1, lower)
+        )
+        yield Known(
+            "the partial exponential series", sympy.exp(rate) * (above - below), (lower or S.One,)
+        )
     if len(gammas) == 2 and upper is oo:
         yield from _power_series(kernel, gammas)
     if len(gammas) == 4 and LINEAR not in kernel.terms and lower == 0 and upper is not oo:

@@ -11,7 +11,7 @@ from sympy import Expr, S, oo
 from symderive.core.inequalities import NEGATIVE, POSITIVE, ZERO
 from symderive.core.rational import simplest
 from symderive.core.scope import Scope
-from symderive.core.signs import is_integer, signs
+from symderive.core.signs import is_integer, side, signs
 
 # The powers of exp(t), t, log t and log log t. Earlier ones outweigh later ones.
 Order = tuple[Expr, ...]
@@ -131,8 +131,14 @@ class Arithmetic:
     def log(self, series: Series) -> Series:
         """The log of the absolute value."""
         order, value, rest = self.leading(series)
-        level = constant(sympy.log(abs(value)))
+        level = self.log_of_constant(value)
         return self.sum(self.log_of_order(order), level, self.taylor((0, 1, -S.Half), rest))
+
+    def log_of_constant(self, value: Expr) -> Series:
+        if value == 0:
+            raise Unknown
+        sign = side(value, self.scope)
+        return constant(sympy.log(sign * value if sign else abs(value)))
 
     def log_of_order(self, order: Order) -> Series:
         if order[3] != 0:

@@ -9,8 +9,8 @@ from itertools import combinations
 import sympy
 from sympy import Expr, Mul, S, oo
 
-from symderive.core.arrays import Indicator, parts
-from symderive.core.rational import TooLarge, factors
+from symderive.core.arrays import parts
+from symderive.core.rational import TooLarge, factors, is_zero
 from symderive.core.signs import is_integer, is_nonnegative, side
 from symderive.derive.conditions import all_of, assuming, decided, inequality
 from symderive.derive.expansion import ONE, Terms, multiplied, written
@@ -36,9 +36,8 @@ def _switches(task: Task) -> Iterator[Expr]:
 
 def _kinks(task: Task) -> Iterator[Expr]:
     for switch in _switches(task):
-        if task.expander.varies(switch) and not side(switch, task.inside):
-            yield from zeros(switch, task.support, task.inside) or ()
-        elif task.support.integer and task.integrand.has(sympy.Piecewise, Indicator):
+        # Among integers, a case may differ at the one point where its switch vanishes.
+        if task.support.integer or not side(switch, task.inside):
             yield from zeros(switch, task.support, task.inside) or ()
 
 
@@ -48,7 +47,11 @@ def at_kinks(task: Task, solve: Solver) -> Integrated | None:
     if plain != task.integrand:
         reason = "In this range only one case occurs"
         return task.by_pieces(reason, [(S.One, task.of(plain))], solve)
-    for point in _kinks(task):
+    points = list(dict.fromkeys(_kinks(task)))
+    for first, second in combinations(points, 2):
+        if not side(second - first, task.scope):
+            return _by_cases(task, second - first, solve)
+    for point in points:
         if task.support.integer and not is_integer(point, task.scope):
             point = sympy.floor(point)
         ends = ((task.lower, 1), (task.upper, -1))
@@ -75,7 +78,7 @@ def _cut(task: Task, point: Expr) -> Iterator[Task]:
 
 
 def _by_cases(task: Task, gap: Expr, solve: Solver) -> Integrated | None:
-    """The kink may fall inside the range or outside it, so the answer has a case for each."""
+    """A kink may fall on either side of an end or of another kink, so there are two cases."""
     cases = inequality(gap, strict=False), inequality(-gap)
     results = []
     for case in cases:
@@ -84,9 +87,23 @@ def _by_cases(task: Task, gap: Expr, solve: Solver) -> Integrated | None:
             return None
         results.append(found)
     conditions = all_of((each.conditions for each in results), task.scope)
-    value = sympy.Piecewise((results[0].value, cases[0]), (results[1].value, True))
     steps = [step for each in results for step in each.steps]
-    return task.result("Gather the cases", value, conditions, steps)
+    above, below = (each.value for each in results)
+    return task.result("Gather the cases", _gathered(gap, above, below), conditions, steps)
+
+
+def _gathered(gap: Expr, above: Expr, below: Expr) -> Expr:
+    """One formula in |gap| where the two cases mirror each other, and else a flat list of cases."""
+    for name in sorted(gap.free_symbols, key=str):
+        if (slope := gap.diff(name)).is_Rational and slope != 0:
+            rest = name - gap / slope
+            mirrored = above.xreplace({name: rest - gap / slope})
+            if is_zero(mirrored.expand() - below.expand()):
+                return above.xreplace({name: rest + abs(gap) / slope})
+    if isinstance(above, sympy.Piecewise):
+        return sympy.Piecewise((below, inequality(-gap)), *above.args)
+    others = below.args if isinstance(below, sympy.Piecewise) else [(below, True)]
+    return sympy.Piecewise((above, inequality(gap, strict=False)), *others)
 
 
 def by_terms(task: Task, solve: Solver) -> Integrated | None:

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import sympy
 from sympy import Add, Basic, Expr, Mul, S
-from sympy.simplify.fu import TR8
 
 from symderive.core.families.line import log_beta
 from symderive.core.families.statistics import LINEAR, SQUARE
@@ -15,6 +14,7 @@ from symderive.core.scope import Declaration
 from symderive.core.signs import is_positive
 from symderive.derive.conditions import all_of, all_positive, nonzero
 from symderive.derive.integration.task import Integrated, Solver, Task
+from symderive.derive.kernels import as_single_waves
 from symderive.derive.matching import Match, by_family, match
 from symderive.derive.tidy import exp_of
 
@@ -127,10 +127,10 @@ def _at_zero(conditions: Basic, tilt: Expr, task: Task) -> Basic:
 
 def by_known_expectation(task: Task, solve: Solver) -> Integrated | None:
     """A wave or an error function of a line, times a family whose mean of that is known."""
-    constant, varying = task.expander.split(task.integrand, Mul)
+    varying = task.expander.split(task.integrand, Mul)[1]
     waves = [each for each in varying if isinstance(each.as_base_exp()[0], sympy.sin | sympy.cos)]
     if waves and (len(waves) > 1 or waves[0].is_Pow):
-        summed = TR8(TR8(Mul(*waves)).expand()).expand()
+        summed = as_single_waves(Mul(*waves))
         if summed != Mul(*waves):
             rest = task.integrand / Mul(*waves)
             pieces = [(S.One, task.of(rest * term)) for term in Add.make_args(summed)]
