@@ -33,7 +33,8 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeAlias
@@ -48,6 +49,13 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("size", "index", "integer", "argmax"), "int"),
 }
 _FOLDED = {name: getattr(operator, name) for name in ("add", "sub", "mul", *COMPARISONS)}
+_FOLDED_FUNCTIONS = {
+    **{name: getattr(math, name) for name in ("exp", "log", "log1p", "sqrt", "floor", "gamma")},
+    "abs": abs,
+    "loggamma": math.lgamma,
+}
+_FINITE_ON_FINITE = {"add", "sub", "mul", "neg", "select", "abs", "real", "load", *BINDERS}
+_HARMLESS = {"acosh": 2.0, "log1mexp": -0.5, "zeta": 2.0}
 _NO_AXES: frozenset[Axis] = frozenset()
 
 
@@ -166,6 +174,8 @@ class Graph:
             return self.load(attr, *args)
         if op == "sum":
             return self.sum(args[0], attr)
+        if op == "argmax" and attr not in args[0].axes:
+            return self.const(0)
         if op in BINDERS:
             return self._node(op, tuple(args), attr, _KINDS.get(op, "real"))
         return getattr(self, op)(*args)
@@ -197,6 +207,9 @@ class Graph:
         args = tuple(map(like._like, operands))
         if op in _FOLDED and args[0].op == args[1].op == "const":
             return self.const(_FOLDED[op](args[0].attr, args[1].attr))
+        if op in _FOLDED_FUNCTIONS and args[0].op == "const":
+            with suppress(ValueError, OverflowError):
+                return self.const(float(_FOLDED_FUNCTIONS[op](args[0].attr)))
         if op in ("and", "or"):
             for known, other in (args, args[::-1]):
                 if known.op == "const":
@@ -297,6 +310,35 @@ class Graph:
         if b.op == "select" and b.args[0] is condition:
             b = b.args[2]
         return a if a is b else self._node("select", (condition, a, b), None, a.kind)
+
+    def branch(self, condition: Node, then: Node, otherwise: Node) -> Node:
+        """A `select` between two forms of a function of what the condition is computed from."""
+        if condition.op == "const":
+            return then if condition.attr else otherwise
+        given = set(reachable([condition]))
+        otherwise = self.guarded(otherwise, self.call("not", condition), given)
+        return self.select(condition, self.guarded(then, condition, given), otherwise)
+
+    def guarded(self, root: Node, condition: Node, given: Container[Node] = ()) -> Node:
+        """`root` where `condition` holds. Elsewhere its functions get harmless arguments.
+
+        An idle branch then stays finite, and cannot spoil a derivative with 0 times infinity.
+        The `given` nodes are left as they are.
+        """
+        new: dict[Node, Node] = {}
+        for node in reachable([root], lambda node: node.kind == "real" and node not in given):
+            args = [new.get(arg, arg) for arg in node.args]
+            for at, arg in enumerate(args):
+                risky = node.op not in _FINITE_ON_FINITE and (node.op, at) != ("div", 0)
+                if arg.op != "const" and (risky or (node.op == "mul" and arg in given)):
+                    args[at] = self.select(condition, arg, _HARMLESS.get(node.op, 0.5))
+            new[node] = self.make(node.op, args, node.attr) if args else node
+        return new.get(root, root)
+
+    def series(self, length: int, term: Callable[[Node], Node]) -> Node:
+        """The sum of term(k) for k below `length`, as a loop."""
+        axis = self.fresh_axis(Axis("k", self.const(length), 0))
+        return self.sum(term(self.real(self.index(axis))), axis)
 
     def sum(self, body: Node, axis: Axis) -> Node:
         """The sum over an axis, with the factors that do not depend on it outside."""

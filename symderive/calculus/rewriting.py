@@ -14,10 +14,10 @@ def rebuilt(node: Node, args: list[Node]) -> Node:
     return node if tuple(args) == node.args else node.graph.make(node.op, args, node.attr)
 
 
-def rewrite(roots: Iterable[Node], rule: Rule) -> dict[Node, Node]:
+def rewrite(roots: Iterable[Node], rule: Rule, kept: Iterable[Node] = ()) -> dict[Node, Node]:
     """Each node's replacement, which is `rule(node, its arguments' replacements)`."""
-    new: dict[Node, Node] = {}
-    for node in reachable(roots):
+    new = {node: node for node in kept}
+    for node in reachable(roots, lambda node: node not in new):
         new[node] = rule(node, [new[arg] for arg in node.args])
     return new
 

@@ -1,0 +1,1 @@
+"""Rewrites that keep a formula accurate in its tails, applied before it is differentiated."""

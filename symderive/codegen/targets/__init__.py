@@ -1,0 +1,1 @@
+"""Source text for each target."""

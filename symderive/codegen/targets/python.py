@@ -1,0 +1,263 @@
+"""A Python module of functions, one for each program, on NumPy, JAX or PyTorch."""
+
+from __future__ import annotations
+
+import math
+import re
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from types import MappingProxyType
+from typing import Any
+
+from symderive.calculus.contractions import pairwise
+from symderive.calculus.expansion import following_recipes
+from symderive.calculus.graph import Array, Axis, Node, reachable
+from symderive.calculus.program import Block, Program, Result, flat_index
+from symderive.calculus.rewriting import rebuilt, rewrite
+from symderive.codegen.targets.array_code import ArrayWriter
+from symderive.codegen.targets.dialects import DIALECTS, NUMPY, Dialect
+from symderive.codegen.targets.expressions import SUM
+from symderive.codegen.targets.signature import Signature, recipe_program
+
+_HELPER = re.compile(r"\b(_\w+)\(")
+_TEMPORARY = re.compile(r"\bv\d+\b")
+
+
+def module(dialect: Dialect, functions: Sequence[str], docstring: str = "") -> str:
+    """The functions, after the imports and the helpers that they need."""
+    helpers: dict[str, str] = {}
+    texts = list(functions)
+    for text in texts:
+        for name in sorted(set(_HELPER.findall(text)) - helpers.keys()):
+            helpers[name] = dialect.helpers.get(name) or _recipe(dialect.name, name[1:])
+            texts.append(helpers[name])
+    body = "\n\n\n".join(text.strip() for text in texts)
+    used = body + dialect.setup
+    imports = "\n".join(line for name, line in dialect.imports.items() if f"{name}." in used)
+    head = [f'"""{docstring}"""' if docstring else "", imports, dialect.setup]
+    return "\n\n".join(filter(None, head)) + f"\n\n\n{body}\n"
+
+
+def loaded(function: str) -> Any:
+    """The NumPy function that this text defines. The text is ours: it holds no user's words."""
+    namespace: dict[str, Any] = {}
+    exec(compile(module(NUMPY, [function]), "<symderive>", "exec"), namespace)
+    return namespace[re.findall(r"def (\w+)", function)[0]]
+
+
+def function(
+    name: str,
+    program: Program,
+    signature: Signature,
+    dialect: Dialect,
+    summary: str = "",
+    defaults: Mapping[str, object] = MappingProxyType({}),
+) -> str:
+    """A function of the signature's arguments that returns the program's results."""
+    program = _prepared(program, dialect)
+    writer = ArrayWriter(dialect, signature, _roots(program))
+    assembly = _Assembly(writer, program)
+    values = [assembly.result(result) for result in program.results]
+    ending = [*assembly.lines, _wrapped("return ", values, "")]
+    lines = [*_statements(writer, ending), *ending]
+    return _definition(name, lines, signature, dialect, summary, defaults)
+
+
+def function_of_node(
+    node: Node, axes: Sequence[Axis], signature: Signature, dialect: Dialect
+) -> str:
+    """A function that returns any node, ready to broadcast against an array with `axes`."""
+    writer = ArrayWriter(dialect, signature, [rewrite([node], pairwise)[node]])
+    ending = [f"return {writer.aligned(writer.roots[0], axes).text}"]
+    return _definition("node", [*_statements(writer, ending), *ending], signature, dialect)
+
+
+def _definition(
+    name: str,
+    lines: Sequence[str],
+    signature: Signature,
+    dialect: Dialect,
+    summary: str = "",
+    defaults: Mapping[str, object] = MappingProxyType({}),
+) -> str:
+    names = [*signature.names.values(), *map(signature.sizes.__getitem__, signature.loose_sizes)]
+    arguments = [each for each in names if each not in defaults]
+    arguments += [f"{each}={defaults[each]!r}" for each in names if each in defaults]
+    body = [
+        *([f'"""{summary}"""'] if summary else []),
+        *_preamble(signature, dialect, lines),
+        *lines,
+    ]
+    head = _wrapped(f"def {name}(", arguments, "):")
+    return f"{dialect.decorator}{head}\n    " + "\n".join(body).replace("\n", "\n    ")
+
+
+def _prepared(program: Program, dialect: Dialect) -> Program:
+    ops = {node.op for node in program.nodes()}
+    if ops.intersection(dialect.inlined):
+        program = program.rewritten(following_recipes(lambda node: node.op in dialect.inlined))
+    return program.rewritten(pairwise) if "sum" in ops else program
+
+
+def _roots(program: Program) -> Iterator[Node]:
+    """The roots, with the entries that a symmetric result holds twice counted twice."""
+    yield from program.roots()
+    for result in program.results:
+        if result.symmetric:
+            yield from (value for value, places in result.blocks if places[0] is not places[1])
+
+
+@cache
+def _recipe(target: str, name: str) -> str:
+    dialect, program = DIALECTS[target], recipe_program(name)
+    if dialect.is_differentiated:
+        program = program.rewritten(_with_one_sided_abs)
+    signature = Signature(program.graph, program.variables)
+    (value,) = _prepared(program, dialect).roots()
+    writer = ArrayWriter(dialect, signature, [value])
+    ending = [f"return {writer.code(value).text}"]
+    body = textwrap.indent("\n".join([*_statements(writer, ending), *ending]), "    ")
+    return f"def _{name}({', '.join(signature.names.values())}):\n{body}"
+
+
+def _with_one_sided_abs(node: Node, args: list[Node]) -> Node:
+    """A recipe is smooth across 0 only if its absolute value takes the side that its tests do."""
+    if node.op == "abs":
+        return node.graph.select(node.graph.lt(0, args[0]), args[0], -args[0])
+    return rebuilt(node, args)
+
+
+def _statements(writer: ArrayWriter, ending: Sequence[str]) -> list[str]:
+    """The statements that the ending needs. Slices and matrix products leave some unused."""
+    statements = writer.statements
+    if not writer.has_axes:
+        return [f"{name} = {text}" for name, text in statements]
+    needed, lines = set(_TEMPORARY.findall("\n".join(ending))), []
+    for name, text in reversed(statements):
+        if name in needed:
+            needed.update(_TEMPORARY.findall(text))
+            lines.append(f"{name} = {text}")
+    return lines[::-1]
+
+
+def _preamble(signature: Signature, dialect: Dialect, lines: Sequence[str]) -> Iterator[str]:
+    words = set(re.findall(r"\b(?:batch|size_\w*)", "\n".join(lines)))
+    shapes = []
+    for array, name in signature.names.items():
+        if array.kind == "real" or array.shape:
+            yield f"{name} = {'_real' if array.kind == 'real' else '_whole'}({name})"
+        if _may_be_batched(array):
+            shapes.append(f"{name}.shape" + (f"[:-{len(array.shape)}]" if array.shape else ""))
+    for size, (array, at) in signature.shaped.items():
+        if signature.sizes[size] in words:
+            yield f"{signature.sizes[size]} = {signature.names[array]}.shape[{at}]"
+    if "batch" in words and len(shapes) > 1:
+        yield _wrapped(f"batch = {dialect.xp}.broadcast_shapes(*{{", shapes, "})")
+    elif "batch" in words:
+        yield f"batch = {shapes[0] if shapes else '()'}"
+
+
+def _may_be_batched(array: Array) -> bool:
+    return array.role != "data" or (array.kind == "real" and not array.shape)
+
+
+def _wrapped(opening: str, items: Sequence[str], closing: str) -> str:
+    joined = ", ".join(items)
+    if len(opening + joined + closing) <= 96 or not closing:
+        return opening + joined + closing
+    rows = [""]
+    for item in items:
+        if rows[-1] and len(rows[-1] + item) > 88:
+            rows.append("")
+        rows[-1] += f"{item}, "
+    return "\n    ".join([opening, *map(str.rstrip, rows)]) + f"\n{closing}"
+
+
+class _Assembly:
+    """The statements that put blocks together into results."""
+
+    def __init__(self, writer: ArrayWriter, program: Program) -> None:
+        self.writer, self.program = writer, program
+        self.lines: list[str] = []
+
+    def result(self, result: Result) -> str:
+        writer = self.writer
+        if not result.dimensions:
+            return self._scalar(result.blocks[0].value)
+        offsets = [self.program.offsets(dimension) for dimension in result.dimensions]
+        starts = [
+            dict(zip(dimension, each, strict=False))
+            for dimension, each in zip(result.dimensions, offsets, strict=True)
+        ]
+        lengths = [each[-1] for each in offsets]
+        placed = [
+            (
+                block,
+                [
+                    start[place.attr] + flat_index(place)
+                    for start, place in zip(starts, block.places, strict=True)
+                ],
+            )
+            for block in result.blocks
+        ]
+        is_listed = all(node.op == "const" for _, at in placed for node in at + lengths)
+        if is_listed and placed and math.prod(n.attr for n in lengths) <= 4 * len(placed) + 64:
+            return self._listed(placed, lengths, result.symmetric)
+        self.lines.append(f"out = {writer.zeros(f'batch + {writer.shape(lengths)}')}")
+        for block, positions in placed:
+            self._add(block, positions, starts, lengths)
+        value = "_mirror(out)" if result.symmetric else "out"
+        if len(self.program.results) > 1:
+            self.lines.append(f"{result.name} = {value}")
+        return result.name if len(self.program.results) > 1 else value
+
+    def _scalar(self, value: Node) -> str:
+        """The value, as a new array with the whole batch's shape."""
+        code, signature = self.writer.code(value), self.writer.signature
+        read = {node.attr for node in reachable([value]) if node.op == "load"}
+        if (
+            value.args
+            and value.op != "load"
+            and read.issuperset(filter(_may_be_batched, signature.arrays))
+        ):
+            return code.text
+        return f"{code.at_least(SUM)} + {self.writer.zeros('batch')}"
+
+    def _listed(
+        self, placed: list[tuple[Block, list[Node]]], lengths: list[Node], symmetric: bool
+    ) -> str:
+        shape = [length.attr for length in lengths]
+        entries = ["0.0"] * math.prod(shape)
+        for block, positions in placed:
+            at = [position.attr for position in positions]
+            if symmetric and at[0] > at[1]:
+                continue
+            for indices in (at, at[::-1]) if symmetric else (at,):
+                flat = 0
+                for index, length in zip(indices, shape, strict=True):
+                    flat = flat * length + index
+                entries[flat] = self.writer.code(block.value).text
+        return _wrapped(f"_stack(batch, {self.writer.shape(lengths)}, [", entries, "])")
+
+    def _add(
+        self,
+        block: Block,
+        positions: list[Node],
+        starts: list[dict[Array, Node]],
+        lengths: list[Node],
+    ) -> None:
+        writer = self.writer
+        if (sliced := writer.slices(positions, lengths)) is not None:
+            marks, held = sliced
+            value = writer.aligned(block.value, held)
+        else:
+            marks, sizes, flat = [], [], self.program.graph.const(0)
+            for place, start in zip(block.places, starts, strict=True):
+                first = start[place.attr]
+                sizes.append(math.prod(place.attr.shape, start=first.graph.const(1)))
+                marks.append(f"{writer.length(first)}:{writer.length(first + sizes[-1])}")
+                flat = flat * sizes[-1] + flat_index(place)
+            value = writer.scattered(block.value, flat, (), block.axes, writer.shape(sizes))
+        at = ", ".join(["...", *marks])
+        self.lines.append(writer.dialect.add_to.format(at=at, value=value.text))
