@@ -257,6 +257,10 @@ class _Prover:
         if not isinstance(expr, Total | Prod):
             return ANY
         inside = self._within([expr.args[1:]], closed=True).signs(expr.body)
+        if inside == ANY and isinstance(expr, Total):
+            from symderive.core.definiteness import is_square_sum
+
+            return NONNEGATIVE if is_square_sum(expr, self.scope) else ANY
         if isinstance(expr, Prod):
             return ANY if inside & NEGATIVE else inside | POSITIVE
         filled = expr.last is oo or not self.signs(expr.last - expr.first) & NEGATIVE
@@ -306,6 +310,9 @@ class _Prover:
                 yield Margin(declared.upper - atom, not declared.includes_upper)
         elif atom.is_Symbol and atom.is_integer and atom.is_positive:
             yield Margin(atom - 1, False)
+        elif isinstance(atom, Total) and atom.first == 0 and atom.last is not oo:
+            if not self._within([atom.args[1:]], closed=True).signs(1 - atom.body) & NEGATIVE:
+                yield Margin(sympy.Max(atom.last + 1, 0) - atom, False)
         elif atom.func in _RANGES:
             lower, upper, strict = _RANGES[atom.func]
             yield from (Margin(atom - lower, strict), Margin(upper - atom, strict))

@@ -32,7 +32,7 @@ from symderive.derive.integrals import closed_form
 from symderive.derive.integration.task import Task
 from symderive.derive.results import Derived
 from symderive.derive.tidy import exp_of, tidy
-from symderive.derive.values import check_point, log_density_at, value_of
+from symderive.derive.values import check_point, frozen, log_density_at, value_of
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -124,7 +124,12 @@ class Conditional(Derived):
         return log_density_at(log, bounds, self._assumed, self.data, values, support)
 
     def to_scipy(self, /, **values: Any) -> Any:
-        """The frozen SciPy distribution, given a value for each name in the parameters."""
+        """The frozen SciPy distribution, given values for the other names.
+
+        Where there is no named family, its quantiles are tabulated numerically.
+        """
+        if self.row is None and not self.support.axes:
+            return frozen(self.log_density, self.support, self._assumed, self.data, values)
         return self._named().to_scipy(self._numbers(values))
 
     def draw(self, size: Any = None, seed: Any = None, /, **values: Any) -> Any:
@@ -139,6 +144,8 @@ class Conditional(Derived):
         if self.row is None and inner is not None:
             drawn = {inner.support.name: inner.draw(size, seed, **values)}
             return value_of(inner.backward, inner.scope, self.data, {**values, **drawn})
+        if self.row is None:
+            return self.to_scipy(**values).rvs(size, random_state=np.random.default_rng(seed))
         return self._named().draw(np.random.default_rng(seed), self._numbers(values), size)
 
     def mapped(self, change: Callable[[Basic], Basic]) -> Self:

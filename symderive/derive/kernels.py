@@ -33,7 +33,7 @@ def kernel_of(density: Expr, support: Declaration, scope: Scope) -> Kernel | Non
             if isinstance(factor, sympy.exp):
                 free, factor = free_and_varying(factor.args[0], expander)
                 constants.append(sympy.exp(free))
-                pairs += expander.terms(as_single_waves(factor)).items()
+                pairs += expander.terms(as_single_waves(factor, expander.x)).items()
                 continue
             magnitude, logs = expander.magnitude(factor)
             sign = _sign(factor, expander)
@@ -68,9 +68,9 @@ def free_and_varying(exponent: Expr, expander: Expander) -> tuple[Expr, Expr]:
     return Add(*free), Add(*varying)
 
 
-def as_single_waves(expr: Expr) -> Expr:
+def as_single_waves(expr: Expr, x: Expr) -> Expr:
     """`expr` with its powers and products of sines and cosines written as sums."""
-    waves = expr.atoms(sympy.sin, sympy.cos)
+    waves = {each for each in expr.atoms(sympy.sin, sympy.cos) if each.has(x)}
     if len(waves) > 1 or any(each.base in waves for each in expr.atoms(sympy.Pow) if waves):
         return TR8(TR8(expr).expand()).expand()
     return expr

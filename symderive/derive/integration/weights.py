@@ -130,7 +130,7 @@ def by_known_expectation(task: Task, solve: Solver) -> Integrated | None:
     varying = task.expander.split(task.integrand, Mul)[1]
     waves = [each for each in varying if isinstance(each.as_base_exp()[0], sympy.sin | sympy.cos)]
     if waves and (len(waves) > 1 or waves[0].is_Pow):
-        summed = as_single_waves(Mul(*waves))
+        summed = as_single_waves(Mul(*waves), task.x)
         if summed != Mul(*waves):
             rest = task.integrand / Mul(*waves)
             pieces = [(S.One, task.of(rest * term)) for term in Add.make_args(summed)]
