@@ -45,6 +45,10 @@ def when_definite(matrix: Tabulated, scope: Scope, name: str) -> Basic:
     return sympy.Q.positive_definite(matrix)
 
 
+def is_definite(matrix: Tabulated, scope: Scope) -> bool:
+    return is_semidefinite(matrix, scope) and _has_definite_term(matrix, scope)
+
+
 def is_semidefinite(matrix: Tabulated, scope: Scope) -> bool:
     matrix = with_private_indices(matrix)
     row, column = matrix.bound
@@ -130,7 +134,12 @@ def _is_mirrored(term: Contraction, mirror: Mirror, scope: Scope) -> bool:
     return (on_diagonal or not spare) and is_nonnegative(Mul(*weights, *spare), scope)
 
 
+def is_square(term: Contraction, scope: Scope) -> bool:
+    """Whether a product under sums is never negative."""
+    return _is_square(term, {}, scope)
+
+
 def is_square_sum(form: Total, scope: Scope) -> bool:
     """Whether a nested sum is never negative because it is a form such as r' A r."""
     nested = is_finite_sum(form) and form.body.has(Total)
-    return nested and _is_square(flattened([form]), {}, scope)
+    return nested and is_square(flattened([form]), scope)

@@ -58,11 +58,16 @@ def scale_and_rest(table: Tabulated) -> tuple[Expr, Tabulated]:
     if len(weights) == 1:
         ((rest, scale),) = weights.items()
         return sympy.factor_terms(scale), Tabulated(rest, *table.axes)
-    common = set.intersection(*(set(Mul.make_args(weight)) for weight in weights.values()))
-    scale = Mul(*(factor for factor in common if not factor.is_Number))
+    scale = common_factor(list(weights.values()))
     if scale == 1:
         return scale, table
     return scale, Tabulated(Add(*(w / scale * rest for rest, w in weights.items())), *table.axes)
+
+
+def common_factor(products: list[Expr]) -> Expr:
+    """The factors, other than numbers, that every product has."""
+    common = set.intersection(*(set(Mul.make_args(each)) for each in products))
+    return Mul(*(factor for factor in common if not factor.is_Number))
 
 
 def weighted_terms(expr: Expr, indices: tuple[Expr, ...]) -> list[tuple[Expr, Expr]]:

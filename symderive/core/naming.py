@@ -128,18 +128,17 @@ def with_private_indices(table: Tabulated) -> Tabulated:
     return Tabulated(table.body.xreplace(names), *axes)
 
 
+def shifted_indices(expr: Basic) -> set[Symbol]:
+    """The indices that some element is read beside, as t is in x[t + 1]."""
+    positions = (at for part in parts(expr) if isinstance(part, Element) for at in part.indices)
+    return {each for at in positions if at.is_Add for each in indices_in(at)}
+
+
 def guarded(expr: Basic) -> Basic:
     """Turn [t < n - 1] x[t + 1] into a branch, which is never read past the end of the axis."""
 
     def guards(product: Basic) -> list[Indicator]:
-        shifted = {
-            each
-            for part in parts(product)
-            if isinstance(part, Element)
-            for position in part.indices
-            if position.is_Add
-            for each in indices_in(position)
-        }
+        shifted = shifted_indices(product)
         return [
             factor
             for factor in product.args

@@ -94,7 +94,7 @@ class Sums:
             self.ranges.add(*map(Limits.of, table.axes))
             return Tabulated(self.visit(table.body), *table.axes)
         if isinstance(expr, Indicator):
-            return self.ranges.indicator(expr.condition)
+            return self.ranges.indicator(self.visit(expr.condition))
         if (product := unguarded(expr)) is not expr:
             return self.visit(product)
         args = tuple(map(self.visit, expr.args))
@@ -102,7 +102,7 @@ class Sums:
             return reduced(expr.func(*args), self.scope)
         if expr.is_Pow and isinstance(args[0], Indicator) and args[1].is_positive:
             return args[0]
-        if expr.is_Mul and any(isinstance(arg, KroneckerDelta) for arg in args):
+        if expr.is_Mul and any(isinstance(arg, KroneckerDelta | Indicator) for arg in args):
             return self.contract(args, [])
         return expr if args == expr.args else expr.func(*args)
 
@@ -122,8 +122,11 @@ class Sums:
         """Keep each bracket the way round that it was written: y - mu, however it was reached."""
         number, factors = term.number, list(term.factors)
         for position, factor in enumerate(factors):
+            if factor.is_Add and len(sizes := {abs(t.as_coeff_Mul()[0]) for t in factor.args}) == 1:
+                number, factor = number * min(sizes), factor / min(sizes)
+                factors[position] = factor
             if factor.is_Add and not self._was_written(factor):
-                if self._was_written(-factor):
+                if self._was_written(-factor) or all(sign for sign, _ in _outline(factor)):
                     number, factors[position] = -number, -factor
                 else:
                     self._brackets.add(_outline(factor))
@@ -279,9 +282,14 @@ class Sums:
 def _outline(bracket: Expr) -> frozenset[tuple[bool, frozenset[Symbol]]]:
     """The sign and the names of each term, whatever the indices."""
     return frozenset(
-        (bool(term.as_coeff_Mul()[0] < 0), symbols_in(term) - indices_in(term))
-        for term in Add.make_args(bracket)
+        (bool(term.as_coeff_Mul()[0] < 0), _names(term)) for term in Add.make_args(bracket)
     )
+
+
+def _names(expr: Basic) -> frozenset[Symbol]:
+    if isinstance(expr, Element | Symbol):
+        return frozenset() if is_index(expr) else frozenset([getattr(expr, "array", expr)])
+    return frozenset[Symbol]().union(*map(_names, expr.args))
 
 
 def _is_grouped(expr: Expr) -> bool:
@@ -300,12 +308,10 @@ def _entries(term: Expr, bound: set[Symbol]) -> frozenset[Expr]:
 
 
 def _factored(terms: Sequence[Expr], bound: set[Symbol]) -> list[Expr]:
-    """The number and the entries of arrays that all the terms share, and the sum of the rest."""
+    """The entries of arrays that all the terms share, and the sum of the rest."""
     common = frozenset.intersection(*(_entries(term, bound) for term in terms))
-    sizes = {abs(term.as_coeff_Mul()[0]) for term in terms}
-    number = sizes.pop() if len(sizes) == 1 else sympy.S.One
-    rests = (Mul(*(f for f in Mul.make_args(term) if f not in common)) / number for term in terms)
-    return [*[number] * (number != 1), *sympy.ordered(common), Add(*rests)]
+    rests = (Mul(*(f for f in Mul.make_args(term) if f not in common)) for term in terms)
+    return [*sympy.ordered(common), Add(*rests)]
 
 
 def _groups(terms: Sequence[Expr], bound: set[Symbol]) -> list[list[Expr]]:

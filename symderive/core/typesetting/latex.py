@@ -103,12 +103,13 @@ class TextbookPrinter(LatexPrinter):
     def _print_Mul(self, product: Expr) -> str:
         found = arranged(product)
         if found is None:
-            return str(super()._print_Mul(product))
+            return self._scalars(product)
         large, arrays_seen = "", False
         for factor in found.large:
             entrywise = shapes.is_array(factor) and sum(map(shapes.is_array, found.large)) > 1
             printed = self._factor(factor, factor is found.large[-1])
-            bracket = len(found.large) > 1 and isinstance(factor, shapes.Chain | shapes.Form)
+            crowded = sum(each.has(shapes.Shown) for each in found.large) > 1
+            bracket = crowded and isinstance(factor, shapes.Chain | shapes.Form)
             large += r" \odot " if entrywise and arrays_seen else " "
             large += _bracketed(printed) if bracket else printed
             arrays_seen |= entrywise
@@ -127,6 +128,15 @@ class TextbookPrinter(LatexPrinter):
             )
             return rf"{sign}\frac{{{whole.strip()}}}{{{below}}}"
         return rf"{sign}\frac{{{self._print(found.above)}}}{{{below}}}{large}"
+
+    def _scalars(self, product: Expr) -> str:
+        """A sum of fractions over a denominator is set as 1/denominator times a bracket."""
+        sums = [factor for factor in product.args if factor.is_Add]
+        if len(sums) == 1 and product.has(Element) and r"\frac" in self._print(sums[0]):
+            rest = Mul(*(factor for factor in product.args if factor is not sums[0]))
+            if sympy.denom(rest) != 1:
+                return f"{self._print(rest)} {_bracketed(self._print(sums[0]))}"
+        return str(super()._print_Mul(product))
 
     def _print_Pow(self, power: Expr) -> str:
         base, exponent = power.args
@@ -211,20 +221,30 @@ class TextbookPrinter(LatexPrinter):
         body = node.body
         if not is_whole_axis(Limits(*node.args[1:]), self.scope):
             return rf"{sign}_{{{own}={first}}}^{{{last}}} {self._factor(body, last=True)}"
-        factors = Mul.make_args(body)
-        picks = [f for f in factors if condition_of(f) is not None and node.index in symbols_in(f)]
-        if (
-            isinstance(node, Total)
-            and len(picks) == 1 < len(factors)
-            and not is_plain_delta(picks[0])
-        ):
-            condition, body = condition_of(picks[0]), Mul(*(f for f in factors if f != picks[0]))
-            if isinstance(condition, sympy.Ne) and node.index in condition.args:
-                (other,) = set(condition.args) - {node.index}
-                own = rf"{own} \neq {self._print(other)}"
-            else:
-                own = rf"{own}:\,{self._print(condition)}"
+        if isinstance(node, Total):
+            own, body = self._with_conditions(node)
         return f"{sign}_{{{own}}} {self._factor(body, last=True)}"
+
+    def _with_conditions(self, total: Total) -> tuple[str, Expr]:
+        """What stands under the sign, as in i: z_i = k, and the body without those indicators."""
+        own, factors = self._print(total.index), list(Mul.make_args(total.body))
+        picks = {
+            factor: condition
+            for factor in factors
+            if (condition := condition_of(factor)) is not None
+            and total.index in symbols_in(factor)
+            and not is_plain_delta(factor)
+        }
+        for factor, condition in picks.items():
+            if isinstance(condition, sympy.Ne) and total.index in condition.args:
+                own += rf" \neq {self._print(sum(condition.args) - total.index)}"
+                factors.remove(factor)
+                del picks[factor]
+                break
+        if picks and len(picks) < len(factors):
+            own += r":\," + r",\,".join(map(self._print, picks.values()))
+            factors = [factor for factor in factors if factor not in picks]
+        return own, Mul(*factors)
 
     def _print_Indicator(self, indicator: Expr, exp: str | None = None) -> str:
         if is_plain_delta(indicator):
@@ -243,6 +263,11 @@ class TextbookPrinter(LatexPrinter):
         )
         order = f"^{{{len(names)}}}" * (len(names) > 1)
         return rf"\frac{{\partial{order}}}{{{below}}} {self._operand(partial.body)}"
+
+    def _print_AppliedPredicate(self, holds: Basic) -> str:
+        if holds.function != sympy.Q.positive_definite:
+            return str(super()._print_AppliedPredicate(holds))
+        return rf"{self._print(holds.arguments[0])} \succ 0"
 
     def _print_And(self, both: Basic) -> str:
         return str(self._print_LogOp(list(sympy.ordered(both.args)), r"\text{ and }"))

@@ -27,12 +27,14 @@ from symderive.core.arrays import (
 )
 from symderive.core.contractions import (
     Contraction,
+    Limits,
     flattened,
     is_finite_sum,
     is_whole_axis,
     split,
     symbols_in,
 )
+from symderive.core.naming import index_for
 from symderive.core.scope import Scope
 from symderive.core.typesetting import shapes
 from symderive.core.typesetting.shapes import Chain, Form, Listed, Transposed, Whole, is_array
@@ -81,6 +83,8 @@ class _View:
         return expr if args == expr.args else expr.func(*args)
 
     def _table(self, table: Tabulated) -> Expr:
+        if table.body == 0:
+            return table.body
         with suppress(NoView):
             shown = self.array(table.body, table.axes)
             if len(table.axes) > 1 or shown.has(Chain) or _is_linear(shown, broadcast=True):
@@ -119,13 +123,19 @@ class _View:
         return Mul(*map(self.scalar, scalars), core)
 
     def diagonal(self, factors: list[Expr], axis: Axis) -> Expr:
+        return shapes.Diagonal(self.vector(factors, axis))
+
+    def vector(self, factors: list[Expr], axis: Axis, listed: bool = True) -> Expr:
+        """A product of entries as a vector, if need be by its typical element."""
         try:
-            return shapes.Diagonal(Mul(*(self.array(factor, (axis,)) for factor in factors)))
+            return Mul(*(self.array(factor, (axis,)) for factor in factors))
         except NoView:
+            if not listed:
+                raise
             entry = Mul(*factors)
             others = {each.name for each in symbols_in(entry) - {axis.index}}
             name = fresh_index(axis.index.name, others)
-            return shapes.Diagonal(Listed(self.scalar(substitute(entry, {axis.index: name})), name))
+            return Listed(self.scalar(substitute(entry, {axis.index: name})), name)
 
     def _partial(self, partial: Partial, indices: list[Symbol]) -> Expr:
         used = [each for by in partial.by if isinstance(by, Element) for each in by.indices]
@@ -163,20 +173,27 @@ class _View:
         term = flattened([expr])
         if len(term.limits) > _LONGEST_CHAIN:
             raise NoView
-        for count in range(min(2, len(term.limits) - (not axes)) + 1):
+        for arrangement in (term, _with_vector_sums(term, axes, self.scope)):
+            if arrangement.limits or axes:
+                with suppress(NoView):
+                    return self._read(arrangement, axes)
+        for count in range(1, min(2, len(term.limits) - (not axes)) + 1):
             for kept in combinations(term.limits, count):
                 rest = tuple(each for each in term.limits if each not in kept)
                 outside, inside = split(term.factors, [each.index for each in kept])
-                if kept and not split(outside, [*term.bound, *(a.index for a in axes)])[1]:
+                if not split(outside, [*term.bound, *(a.index for a in axes)])[1]:
                     with suppress(NoView):
                         body = self._read(Contraction(1, tuple(inside), rest), axes)
-                        return Mul(
-                            term.number, *map(self.scalar, outside), _under(body, kept, expr)
-                        )
+                        return Mul(term.number, *map(self.scalar, outside), self._under(body, kept))
                 with suppress(NoView):
                     body = self._read(term._replace(limits=rest), axes)
-                    return _under(body, kept, expr)
+                    return self._under(body, kept)
         raise NoView
+
+    def _under(self, body: Expr, limits: tuple[Limits, ...]) -> Expr:
+        for own in reversed(limits):
+            body = _lettered(Total(body, *own), self.scope)
+        return body
 
     def _read(self, term: Contraction, axes: Axes) -> Expr:
         """A number can be read from either end: take the one with fewer transposes."""
@@ -187,13 +204,32 @@ class _View:
         return min(shown, other, key=lambda each: each.count(Transposed))
 
 
-def _under(body: Expr, limits: tuple, original: Expr) -> Expr:
-    taken = {each.name for each in symbols_in(original)}
-    for own in reversed(limits):
-        taken |= {each.name for each in body.atoms(Symbol) if not each.is_Dummy}
-        name = fresh_index(own.index.name, taken)
-        body = Total(body, *own).xreplace({own.index: name})
-    return body
+def _with_vector_sums(term: Contraction, axes: Axes, scope: Scope) -> Contraction:
+    """With each sum of vectors, such as that of the rows x[i], as one factor."""
+    nodes = term.bound | {axis.index for axis in axes}
+    for own in term.limits:
+        outside, inside = split(term.factors, [own.index])
+        others = symbols_in(Mul(*inside)) & nodes - {own.index}
+        if len(others) == 1 and any(len(symbols_in(f) & nodes) == 2 for f in outside):
+            rows = (f for f in inside if len(symbols_in(f) & nodes) == 2)
+            if all(_leads(own.index, f) for f in rows):
+                total = _lettered(Total(Mul(*inside), *own), scope)
+                limits = tuple(each for each in term.limits if each != own)
+                term = Contraction(term.number, (*outside, total), limits)
+    return term
+
+
+def _lettered(total: Total, scope: Scope) -> Total:
+    """A sum that was opened, with a letter for its index again."""
+    taken = {each.name for each in total.atoms(Symbol) - {total.index}}
+    name = index_for(total.last + 1, scope, taken, total.index.name)
+    return total.xreplace({total.index: name})
+
+
+def _leads(index: Symbol, factor: Expr) -> bool:
+    """Whether the index only ever picks a row."""
+    elements = (e for e in factor.atoms(Element) if len(e.indices) > 1)
+    return not factor.has(InverseEntry) and all(e.indices[-1] != index for e in elements)
 
 
 def _is_linear(shown: Expr, broadcast: bool = False) -> bool:
@@ -217,6 +253,7 @@ class _Network:
             raise NoView
         self.axes = {each.index: Axis(each.index, each.last + 1) for each in term.limits}
         self.unvisited = list(self.axes)
+        self.solves = any(isinstance(factor, InverseEntry) for factor in term.factors)
         self.axes |= {axis.index: axis for axis in axes}
         self.vectors: dict[Symbol, list[Expr]] = defaultdict(list)
         self.edges: list[tuple[frozenset[Symbol], Expr]] = []
@@ -248,7 +285,7 @@ class _Network:
         factors = self.vectors.pop(node, [])
         if not factors:
             raise NoView
-        return Mul(*(self.view.array(factor, (self.axes[node],)) for factor in factors))
+        return self.view.vector(factors, self.axes[node], listed=self.solves)
 
     def _diagonal(self, node: Symbol) -> list[Expr]:
         factors = self.vectors.pop(node, [])
@@ -340,5 +377,6 @@ class _Network:
 
 
 def _chain(links: list[Expr]) -> Expr:
+    links = [each for link in links for each in (link.args if isinstance(link, Chain) else [link])]
     links = [link for link in links if not isinstance(link, shapes.Identity)] or links[:1]
     return links[0] if len(links) == 1 else Chain(*links)

@@ -66,7 +66,7 @@ class TextPrinter(StrPrinter):
         if found is None:
             return str(super()._print_Mul(product))
         # Beside another vector, a matrix product needs its brackets.
-        alone = sum(map(shapes.is_array, found.large)) <= 1 and len(found.large) == 1
+        alone = sum(each.has(shapes.Shown) for each in found.large) <= 1
         pieces = [self.parenthesize(each, PRECEDENCE["Mul"], strict=alone) for each in found.large]
         if found.above != 1:
             pieces.insert(0, self.parenthesize(found.above, PRECEDENCE["Mul"], strict=True))
@@ -119,6 +119,9 @@ class TextPrinter(StrPrinter):
         )
 
     _print_Or = _print_And
+
+    def _print_AppliedPredicate(self, holds: Basic) -> str:
+        return f"{self._print(holds.arguments[0])} is {holds.function.name.replace('_', ' ')}"
 
     def _print_Not(self, negation: Basic) -> str:
         return f"not ({self._print(negation.args[0])})"

@@ -96,6 +96,8 @@ def of_element(kernel: ElementKernel) -> PlateConditional:
     if kernel.is_entangled:
         return start
     found = from_log_kernel(start.log_kernel, support, kernel.others, start.data, start.derivation)
+    if found.family == "Normal":
+        found = replace(found, arguments=kernel.by_precision() or found.arguments)
     return _in_plate(found, start)
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any
 
+import sympy
 from sympy import Basic, Expr
 
 from symderive.core.arrays import Axis, Tabulated, substitute
@@ -152,12 +153,19 @@ class PlateConditional(Conditional):
                 opening, self.drawn, closing, " ∝ ", exp_of(self.log_kernel), scope=self.scope
             )
             return [Text("Categorical, over ", declared([self.support], self.scope)), shown]
-        arguments, definitions, scope = abbreviated(self.arguments, self.scope, self.plate)
+        arguments, definitions, scope = abbreviated(self._plainest(), self.scope, self.plate)
         law = distribution(self.row.name, arguments.items(), scope)
         where = (
             Text("where ", math(name, " = ", value, scope=scope)) for name, value in definitions
         )
         return [math(self.drawn, " ~ ", law, scope=scope), *where]
+
+    def _plainest(self) -> Mapping[str, Basic]:
+        """The parameters, but the log odds for a probability that holds an exponential."""
+        if self.family != "Bernoulli" or not self.arguments["p"].has(sympy.exp):
+            return self.arguments
+        on, off = (substitute(self.log_kernel, {self.support.element: at}) for at in (1, 0))
+        return {"logit": on - off}
 
     def to_dict(self) -> dict[str, Any]:
         plate = [axis.index.name for axis in self.plate]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import sympy
@@ -11,11 +12,14 @@ from sympy import Add, Basic, Expr, Mul, S
 from symderive.core.arrays import Binder, Element, parts
 from symderive.core.claims import Step
 from symderive.core.contractions import symbols_in
+from symderive.core.matrices import common_factor
+from symderive.core.naming import shifted_indices
 from symderive.core.scope import Declaration, Scope
 from symderive.core.signs import is_integer, margins
+from symderive.core.squares import completed
 from symderive.derive.conditions import assuming, decided, inequality
 from symderive.derive.plates.reduction import Site, without
-from symderive.derive.plates.separation import Weights, by_statistic
+from symderive.derive.plates.separation import Weights, by_statistic, in_powers
 from symderive.derive.plates.summands import Summand, apart, summands, summed, total_of
 from symderive.derive.plates.switches import Cases, Constraint, is_binary
 from symderive.derive.tidy import extreme
@@ -63,9 +67,18 @@ class ElementKernel:
         weights = ((tidy(statistic), tidy(weight)) for statistic, weight in found.items())
         self.weights: Weights = {statistic: weight for statistic, weight in weights if weight != 0}
 
-    @property
+    @cached_property
     def log(self) -> Expr:
-        return Add(*(signed(weight, statistic) for statistic, weight in self.weights.items()))
+        """The weighted sum, in the joint's own names."""
+        final = self.site.final
+        return Add(
+            *(
+                final(weight * statistic)
+                if shifted_indices(statistic)
+                else signed(final(weight), final(statistic))
+                for statistic, weight in self.weights.items()
+            )
+        )
 
     @property
     def constant(self) -> Expr:
@@ -75,14 +88,34 @@ class ElementKernel:
     def is_entangled(self) -> bool:
         """Whether the variable is still inside a sum or an index."""
         element, name = self.site.declared.element, self.site.name
-        holders = (p for p in parts(self.log) if isinstance(p, Binder | Element) and p != element)
-        return any(name in symbols_in(each) for each in holders)
+        inside = (
+            part for statistic in self.weights for part in parts(statistic) if part != element
+        )
+        return any(isinstance(p, Binder | Element) and name in symbols_in(p) for p in inside)
 
     @property
     def is_enumerated(self) -> bool:
         support = self.support()
         finite = not (support.upper - support.lower).has(S.Infinity, S.NegativeInfinity)
         return support.integer and finite and self.is_entangled
+
+    def by_precision(self) -> dict[str, Expr] | None:
+        """A Normal's parameters as textbooks give them where several precisions add up."""
+        site, element = self.site, self.site.declared.element
+        powers = in_powers(self.weights, site.name, site.scope)
+        if set(powers) - {S.One, element, element**2}:
+            return None
+        precision, linear = (
+            site.final(site.sums.simplify(weight))
+            for weight in (-2 * powers.get(element**2, S.Zero), powers.get(element, S.Zero))
+        )
+        if not precision.is_Add:
+            return None
+        shared = common_factor([*Add.make_args(precision), *Add.make_args(linear)])
+        precision, linear = (
+            Add(*(t / shared for t in Add.make_args(e))) for e in (precision, linear)
+        )
+        return {"mean": completed(precision, linear)[0], "variance": 1 / (shared * precision)}
 
     @property
     def others(self) -> Scope:

@@ -9,7 +9,7 @@ import sympy
 from sympy import Add, Basic, Expr, KroneckerDelta, Mul, S, log, pi
 
 from symderive.calculus.symbolic.derivative import with_deltas
-from symderive.core.arrays import Axis, Element, InverseEntry, LogDet, Tabulated, Total
+from symderive.core.arrays import Axis, Det, Element, InverseEntry, LogDet, Tabulated, Total
 from symderive.core.contractions import (
     flattened,
     is_finite_sum,
@@ -18,7 +18,7 @@ from symderive.core.contractions import (
     split,
     symbols_in,
 )
-from symderive.core.definiteness import when_definite
+from symderive.core.definiteness import is_definite, is_square, when_definite
 from symderive.core.matrices import (
     diagonal_of,
     inverse,
@@ -120,7 +120,22 @@ class Square:
 
     @cached_property
     def requires(self) -> Basic:
-        return when_definite(self.precision, self.site.scope, self.site.label)
+        """That the precision is positive definite, unless the kernel's own squares show it."""
+        site = self.site
+        found = when_definite(self.precision, site.scope, site.label)
+        if found is S.true:
+            return found
+        curved = [term for term in self._terms if degree(term.core, site.name) == 2]
+        flat = (flattened([-term.weight, term.core], term.limits) for term in curved)
+        if not all(is_square(term, site.scope) for term in flat):
+            return found
+        if any(factor and factor.is_direct for factor in map(self._factor, curved)):
+            return S.true
+        return sympy.Gt(Det(self.precision), 0)
+
+    @cached_property
+    def _terms(self) -> list[Summand]:
+        return apart(self.site.kernel, self.site.name)[0]
 
     @cached_property
     def _completed(self) -> tuple[Tabulated, Expr]:
@@ -172,8 +187,7 @@ class Square:
     @cached_property
     def update(self) -> Update | None:
         """The Woodbury form, where it avoids inverting a covariance and inverts nothing larger."""
-        terms, _ = apart(self.site.kernel, self.site.name)
-        factors = [self._factor(term) for term in terms] if len(terms) == 2 else []
+        factors = [self._factor(term) for term in self._terms] if len(self._terms) == 2 else []
         if not factors or factors[0] is None or factors[1] is None:
             return None
         for prior, seen in (factors, factors[::-1]):
@@ -209,7 +223,7 @@ class Square:
             weight *= KroneckerDelta(left, right)
         jacobian = Tabulated(self._slope(residual.body, columns), (left, size), columns)
         matrix = self.tidy(Tabulated(weight, (left, size), (right, size)))
-        if when_definite(matrix, self.site.scope, self.site.label) is not S.true:
+        if not is_definite(matrix, self.site.scope):
             return None
         return Factor(residual, matrix, self.tidy(jacobian))
 

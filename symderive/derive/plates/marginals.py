@@ -18,7 +18,7 @@ from symderive.core.logs import log_of
 from symderive.core.naming import index_for
 from symderive.core.printing import to_text
 from symderive.core.problem import Joint
-from symderive.core.rational import simplest
+from symderive.core.rational import factors, simplest
 from symderive.core.scope import Declaration
 from symderive.derive.conditions import all_of, assuming, decided, inequality
 from symderive.derive.distributions import as_scalar
@@ -42,8 +42,8 @@ class Mass(NamedTuple):
     steps: tuple[Step, ...] = ()
 
 
-def integrate(joint: Joint, name: str) -> Joint:
-    """The joint of the other variables. Under a plate, an integral with no closed form stands."""
+def integrate(joint: Joint, name: str, standing: bool = True) -> Joint:
+    """The joint of the other variables. With `standing`, that of an element may stay an integral."""
     variable = joint.scope.variable(name)
     if variable.symbol in symbols_in(joint.conditions):
         raise Unsupported(
@@ -53,6 +53,8 @@ def integrate(joint: Joint, name: str) -> Joint:
     blanket = Blanket(joint, variable)
     site = Site(blanket, blanket.independent)
     mass, law = _of_block(site) if site.event else _of_element(site)
+    if mass.log.has(sympy.Integral) and not standing:
+        raise Unsupported(f"No closed form was found for the integral over {site.label}.")
     scope = without(joint.scope, variable)
     others = {each.symbol for each in scope.variables}
     counts = [each for each in count_constraints(joint, others) if not each.has(variable.symbol)]
@@ -97,12 +99,14 @@ def _of_block(site: Site) -> tuple[Mass, PlateConditional]:
 def _of_element(site: Site) -> tuple[Mass, PlateConditional]:
     kernel = ElementKernel(site)
     law, element = of_element(kernel), site.declared.element
-    if law.family == "Normal" and kernel.constant.has(Total):
+    if law.family == "Normal":
         mean, variance = law.arguments.values()
-        if site.is_stable_at(mean):
+        has_sums = site.kernel.has(Total)
+        if not has_sums or site.is_stable_at(mean):
             peak = substitute(site.kernel, {element: mean})
-            width = log(2) + log(pi) + log_of(variance, site.scope)
-            return Mass(peak + width / 2, law.requires), law
+            number, powers = factors(2 * pi * variance)
+            width = log_of(Mul(number, *(base**power for base, power in powers)), site.scope)
+            return Mass((peak if has_sums else simplest(peak)) + width / 2, law.requires), law
     if kernel.is_enumerated:
         support = law.support
         own = index_for(support.upper + 1, site.scope, names_in(kernel.log, element), "k")
@@ -135,11 +139,9 @@ def _by_cases(kernel: ElementKernel, cuts: list[Cut], support: Declaration) -> M
 
 def _over(kernel: ElementKernel, support: Declaration) -> Mass:
     variable, scope = as_scalar(support), kernel.others
-    exponent = kernel.site.final(substitute(kernel.log, {support.element: variable.symbol}))
+    exponent = substitute(kernel.log, {support.element: variable.symbol})
     task = Task(exp_of(exponent), variable, scope)
     found = None if kernel.is_entangled else closed_form(task)
-    if found is None and not support.axes:
-        raise Unsupported(f"No closed form was found for the integral over {support.name}.")
     found = found or Integrated(task.stated)
     value = log_of(found.value, assuming(scope, found.conditions))
     if not (support.lower.is_infinite or support.upper.is_infinite):

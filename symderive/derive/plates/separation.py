@@ -9,7 +9,7 @@ from functools import reduce
 import sympy
 from sympy import Add, Expr, Mul, S, Symbol
 
-from symderive.core.arrays import parts
+from symderive.core.arrays import Indicator, parts
 from symderive.core.contractions import is_finite_sum, opened, symbols_in
 from symderive.core.logs import log_of
 from symderive.core.scope import Scope
@@ -25,7 +25,9 @@ def by_statistic(terms: Iterable[Summand], name: Symbol, scope: Scope) -> Weight
     found = []
     for term in terms:
         weights = {term.core: S.One}
-        if symbols_in(term.core) & term.bound or _is_under_sum(term.core, name):
+        # A guard such as [t < n - 1] has to stay with the x[t + 1] that it guards.
+        at_ends = term.weight.has(Indicator, sympy.KroneckerDelta)
+        if at_ends or symbols_in(term.core) & term.bound or _is_under_sum(term.core, name):
             tried = _Separation(name, scope).of(term.core)
             weights = weights if any(_is_under_sum(each, name) for each in tried) else tried
         if any(symbols_in(statistic) & term.bound for statistic in weights):
@@ -33,6 +35,15 @@ def by_statistic(terms: Iterable[Summand], name: Symbol, scope: Scope) -> Weight
         else:
             found.append({s: summed(term.weight * w, term.limits) for s, w in weights.items()})
     return _added(found)
+
+
+def in_powers(weights: Weights, name: Symbol, scope: Scope) -> Weights:
+    """The same sum with its brackets multiplied out, one term of each weight at a time."""
+    return _added(
+        {power: Mul(term, inner) for power, inner in _Separation(name, scope).of(statistic).items()}
+        for statistic, weight in weights.items()
+        for term in Add.make_args(weight)
+    )
 
 
 def _is_under_sum(expr: Expr, name: Symbol) -> bool:
