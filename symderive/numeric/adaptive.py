@@ -148,7 +148,17 @@ def hessian(function: Function, x: ArrayLike) -> Estimate:
     array([[8., 6.],
            [6., 0.]])
     """
+    return _second(Box(function, x))
+
+
+def gradient_and_hessian(function: Function, x: ArrayLike) -> tuple[Estimate, Estimate]:
+    """Both, for hardly more evaluations than the Hessian takes."""
     box = Box(function, x)
+    curvature = _second(box)
+    return _first(box, box.point.shape), curvature
+
+
+def _second(box: Box) -> Estimate:
     box.require_scalar()
     entries = along_axes(box, 0, 2)
     size = len(entries)
