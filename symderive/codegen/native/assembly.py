@@ -152,6 +152,11 @@ class Value:
         every, unset = code.value(True).spread(lanes), Value(code, "poison", kind, lanes)
         return code.external(name, self, code.value(1, C_INT), every, unset, kind=kind, lanes=lanes)
 
+    def prefetch(self, writing: bool = False) -> None:
+        """Ask for a cache line. Any address is safe."""
+        flags = (self.code.value(flag, C_INT) for flag in (writing, 3, 1))
+        self.code.external("llvm.prefetch.p0", self, *flags)
+
     def store(self, value: Operand) -> None:
         self.code.do(f"store {self.code.value(value)}, {self}, align 1")
 

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import ctypes
 import math
+import weakref
+from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -19,9 +22,37 @@ from symderive.codegen.native.threads import CHUNK_WORK, Closure, for_each_chunk
 _LONGEST_AXIS_IN_LANES, _MOST_ENTRIES_IN_LANES = 48, 1 << 14
 # Up to this many entries a point move between memory and lanes by shuffles of registers.
 _MOST_SHUFFLED = 64
-# Results of more entries than this would only push useful data out of the cache.
-_STREAMED = 1 << 21
+# In entries: results that outgrow the cache, and the most that is kept for the next call.
+_LARGE, _MOST_KEPT = 1 << 21, 1 << 26
+_STREAMED_WORK = 120
+_AHEAD = 128
 _Signature = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
+
+
+class _Recycled:
+    """Memory for one large result. Once the caller has dropped it, the next call fills it again.
+
+    Fresh pages from the system cost as much as the results themselves.
+    """
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape = shape
+        self._spare: deque[np.ndarray] = deque(maxlen=1)
+
+    def is_ready(self, count: int) -> bool:
+        return any(len(spare) == count * math.prod(self.shape) for spare in list(self._spare))
+
+    def take(self, count: int) -> np.ndarray:
+        size, memory = count * math.prod(self.shape), None
+        with suppress(IndexError):
+            memory = self._spare.pop()
+        if memory is None or len(memory) != size:
+            memory = aligned_empty((size,))
+        # Every view of the result refers to this array, and none to `memory`.
+        lent = np.asarray(memory.data)
+        if size <= _MOST_KEPT:
+            weakref.finalize(lent, self._spare.append, memory).atexit = False
+        return lent.reshape(count, *self.shape)
 
 
 class Batch:
@@ -30,8 +61,8 @@ class Batch:
     """
 
     def __init__(self, body: Body) -> None:
-        self._body, self._shapes = body, body.shapes
-        self._sizes = [math.prod(shape) for shape in self._shapes]
+        self._body, self._memory = body, [_Recycled(shape) for shape in body.shapes]
+        self._sizes = [math.prod(shape) for shape in body.shapes]
         self._arity, self._work, self._threads = body.arity, body.work, thread_count()
         longest = max(
             (length(axis) for node in body.program.nodes() for axis in node.axes), default=0
@@ -46,9 +77,12 @@ class Batch:
     def __call__(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Each input has shape (count, dimension), for a count of at least `lanes`."""
         count = len(inputs[0])
-        stream = count * sum(self._sizes) > _STREAMED
+        large = count * sum(self._sizes) > _LARGE
+        # Stores that bypass the cache win only where memory is in place and is the bottleneck.
+        stream = large and self._work < _STREAMED_WORK
+        stream = stream and all(each.is_ready(count) for each in self._memory)
         results = [
-            (aligned_empty if stream else np.empty)((count, *shape)) for shape in self._shapes
+            each.take(count) if large else np.empty((count, *each.shape)) for each in self._memory
         ]
         words = [count, max(2, CHUNK_WORK // (self.lanes * (self._work + 1))), stream]
         words += [word for each in inputs for word in (each.ctypes.data, *each.strides)]
@@ -111,7 +145,9 @@ def _read(tile: Buffer, address: Value, between_points: Value, between_entries: 
     code, lanes = address.code, tile.lanes
 
     def contiguous(entry: Operand) -> None:
-        tile.set(entry, (address + between_entries * entry).to(POINTER).load(REAL, lanes))
+        start = (address + between_entries * entry).to(POINTER)
+        tile.set(entry, start.load(REAL, lanes))
+        (start + _AHEAD).prefetch()
 
     def scattered(entry: Operand) -> None:
         starts = (address + between_entries * entry for _ in range(lanes))
@@ -140,14 +176,37 @@ def _write_out(tile: Buffer, result: Buffer, stream: Value) -> None:
         with code.loop(0, lanes) as lane, code.loop(0, size) as entry:
             result.set(lane * size + entry, (tile.pointer + (entry * lanes + lane)).load())
         return
-    entries = [tile.get(entry) for entry in range(size)]
-    vectors = {
-        start: _vector([entries[at % size].lane(at // size) for at in range(start, start + lanes)])
-        for start in range(0, size * lanes, lanes)
-    }
+    vectors = dict(zip(range(0, size * lanes, lanes), _interleaved(tile), strict=True))
     with code.when(stream):
         for start, vector in vectors.items():
             code.do(f"store {vector}, {result.pointer + start}, align {8 * lanes}, !nontemporal !1")
     with code.when(~stream):
         for start, vector in vectors.items():
             (result.pointer + start).store(vector)
+            (result.pointer + (start + max(_AHEAD, 2 * size * lanes))).prefetch(writing=True)
+
+
+def _interleaved(tile: Buffer) -> list[Value]:
+    """The tile's numbers in order of point. Runs of 2, 4, ... entries are brought together first."""
+    size, lanes = tile.size, tile.lanes
+    vectors = [tile.get(entry) for entry in range(size)]
+    order = [(entry, point) for entry in range(size) for point in range(lanes)]
+    for run in (*(run for run in (2, 4, 8) if run < size and run <= lanes), size):
+        places = {number: divmod(at, lanes) for at, number in enumerate(order)}
+        order.sort(key=lambda number, run=run: (number[0] // run, number[1], number[0]))
+        picks = [places[number] for number in order]
+        vectors = [_picked(vectors, picks[at : at + lanes]) for at in range(0, len(picks), lanes)]
+    return vectors
+
+
+def _picked(vectors: Sequence[Value], picks: Sequence[tuple[int, int]]) -> Value:
+    """A vector of the given lanes of the given vectors."""
+    first, *others = dict.fromkeys(source for source, _ in picks)
+    found, kept = vectors[first], [lane for _, lane in picks]
+    for other in others or [first]:
+        taken = [
+            len(picks) + lane if source == other else kept[at]
+            for at, (source, lane) in enumerate(picks)
+        ]
+        found, kept = found.shuffled(taken, vectors[other]), list(range(len(picks)))
+    return found

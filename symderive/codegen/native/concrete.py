@@ -12,7 +12,7 @@ import numpy as np
 
 from symderive.calculus.graph import Array, Axis, Graph, Node
 from symderive.calculus.program import Block, Program
-from symderive.calculus.rewriting import rewrite, substitute
+from symderive.calculus.rewriting import rebuilt, rewrite, substitute
 from symderive.codegen.bound import Bound
 from symderive.codegen.native.storage import PIECE, Storage
 from symderive.codegen.native.tasks import length, volume
@@ -84,8 +84,15 @@ class Concrete:
 
     def evaluate(self, node: Node, axes: Sequence[Axis]) -> np.ndarray:
         """A node that depends on the bound data alone, along `axes`."""
+        originals = {array.name: array for array in self._bound.lowered.parameters}
+
+        def original(old: Node, args: list[Node]) -> Node:
+            if old.op == "load":
+                return self.graph.load(originals[old.attr.name], *args)
+            return rebuilt(old, args)
+
         with np.errstate(all="ignore"):
-            values = self._bound.evaluate(node, tuple(axes))
+            values = self._bound.evaluate(rewrite([node], original)[node], tuple(axes))
         return np.broadcast_to(values, tuple(map(length, axes)))
 
     def pieces(self, node: Node, axes: Sequence[Axis], rows: int = 0) -> Iterator[np.ndarray]:

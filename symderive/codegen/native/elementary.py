@@ -81,15 +81,25 @@ def log_of_normal(x: Value) -> Value:
     return _logarithm(k, (x.bits() - scale).bits() - 1.0)
 
 
+def _at_the_edges(usual: Value, argument: Value) -> Value:
+    """The log of a zero, negative, infinite or NaN argument, in place of what came out."""
+    edge = (argument < 0.0).where(math.nan, argument.equals(0.0).where(-math.inf, argument))
+    return ((argument > 0.0) & (argument < math.inf)).where(usual, edge)
+
+
 def log(x: Value) -> Value:
-    return patched(log_of_normal(x), _is_normal(x), "log", x)
+    subnormal = x < sys.float_info.min
+    normal = subnormal.where(x * 2.0**54, x)
+    k, scale = _exponent(normal)
+    usual = _logarithm(subnormal.where(k - 54.0, k), (normal.bits() - scale).bits() - 1.0)
+    return _at_the_edges(usual, x)
 
 
 def log1p(x: Value) -> Value:
     k, scale = _exponent(x + 1.0)
-    shrink = (_ONE_BITS - scale).bits()
-    usual = _logarithm(k, fma(x, shrink, shrink - 1.0))
-    return patched(usual, (x > -1.0) & (x < 1e300), "log1p", x)
+    # 2^-k, by way of four times that, since it is subnormal for the largest x.
+    shrink = (_ONE_BITS + (2 << _FRACTION_BITS) - scale).bits() * 0.25
+    return _at_the_edges(_logarithm(k, fma(x, shrink, shrink - 1.0)), x + 1.0)
 
 
 def log1p_of_fraction(x: Value) -> Value:

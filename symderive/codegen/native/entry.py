@@ -11,7 +11,7 @@ import struct
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 
@@ -44,22 +44,32 @@ class Description(bytes):
     """The entry's instructions, which keep what they point to alive."""
 
     fallback: Callable[..., Any]
+    owner: Any
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        # A builtin is pickled as the attribute of its own name on its ``self``.
+        return self.owner
 
 
 def builtin(
-    name: str, fallback: Callable[..., Any], shapes: Sequence[Sequence[int]], **fields: int
+    name: str,
+    owner: Any,
+    fallback: Callable[..., Any],
+    shapes: Sequence[Sequence[int]],
+    **fields: int,
 ) -> Callable[..., Any]:
     """The function that calls ``code(pointers, workspace, threads)``.
 
     The pointers are those of its `arity` arguments, then those of the results. A `long` call
-    releases the GIL. `fallback` must keep the code alive.
+    releases the GIL. `fallback` must keep the code alive. `owner` is the ``__reduce__`` of an
+    object whose attribute `name` is this function.
     """
     fields |= {"fallback": id(fallback), "results": len(shapes)}
     words = [fields[field] for field in _FIELDS]
     for shape in shapes:
         words += [len(shape), *shape, *[0] * (_RESULT_WORDS - 1 - len(shape))]
     description = Description(struct.pack(f"{len(words)}q", *words))
-    description.fallback = fallback
+    description.fallback, description.owner = fallback, owner
     return _new_builtin(ctypes.byref(_definition(name, fields["arity"])), description, None)
 
 

@@ -22,8 +22,12 @@ class Host(NamedTuple):
     registers: int
 
 
-@cache
 def host() -> Host:
+    return _detect()
+
+
+@cache
+def _detect() -> Host:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     features = llvm.get_host_cpu_features()

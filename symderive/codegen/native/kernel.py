@@ -34,8 +34,13 @@ def _body(program: Program, bound: Bound) -> Body:
         return Body.of(program, concrete)
 
 
-def compile_program(program: Program, bound: Bound) -> Callable[..., Any]:
-    """The function from points, and directions if it takes them, to the program's results."""
+def compile_program(
+    program: Program, bound: Bound, name: str = "kernel", owner: Any = None
+) -> Callable[..., Any]:
+    """The function from points, and directions if it takes them, to the program's results.
+
+    It pickles as the attribute `name` of the object whose ``__reduce__`` is `owner`.
+    """
     body = _body(program, bound)
     function = Module().function("kernel", POINTER, POINTER, INTEGER)
     pointers, workspace, threads = function.arguments
@@ -54,9 +59,8 @@ def compile_program(program: Program, bound: Bound) -> Callable[..., Any]:
         "threads": thread_count(),
         "long": body.work > _LONG_CALL,
     }
-    name = "_".join(result.name for result in program.results)
-    one_point = builtin(name, _Unreachable(code), body.shapes, **fields)
-    return builtin(name, _AnyPoints(one_point, body, bound), body.shapes, **fields)
+    one_point = builtin(name, owner, _Unreachable(code), body.shapes, **fields)
+    return builtin(name, owner, _AnyPoints(one_point, body, bound), body.shapes, **fields)
 
 
 @dataclass(frozen=True)

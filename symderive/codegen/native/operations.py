@@ -34,9 +34,7 @@ _ON_VECTORS: dict[str, Callable[..., Value]] = {
     "pow": elementary.power,
 }
 _ONLY_IN_LIBRARY = "tan asin acos atan atan2 sinh cosh asinh acosh atanh gamma gammainc gammaincc"
-FUNCTIONS = frozenset(
-    (*_ON_VECTORS, *_ONLY_IN_LIBRARY.split(), "zeta", "ive", "kve", "hyp1f1", "hyperu")
-)
+FUNCTIONS = frozenset((*_ON_VECTORS, *_ONLY_IN_LIBRARY.split(), "zeta", "ive", "kve"))
 PRIMITIVES = FUNCTIONS | {"abs", "sqrt", "floor"}
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from symderive.calculus.graph import Axis, Node, reachable
-from symderive.codegen.native.assembly import C_INT, INTEGER, POINTER, Function, Operand, Value
+from symderive.codegen.native.assembly import INTEGER, POINTER, Function, Operand, Value
 from symderive.codegen.native.jit import host
 from symderive.codegen.native.memory import Buffer, Ramp, flat, plus
 from symderive.codegen.native.operations import cost
@@ -140,6 +140,5 @@ def _read(array: np.ndarray, position: Operand, node: Node, code: Function) -> V
     if array.size > _STREAMED and isinstance(position, Ramp):
         ahead = data.pointer + (position.first + max(_PREFETCH_AHEAD, math.prod(array.shape[1:])))
         for offset in range(0, position.lanes, 8):
-            reading, keep_close, is_data = (code.value(flag, C_INT) for flag in (0, 3, 1))
-            code.external("llvm.prefetch.p0", ahead + offset, reading, keep_close, is_data)
+            (ahead + offset).prefetch()
     return data.get(position)

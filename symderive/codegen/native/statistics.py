@@ -72,6 +72,8 @@ class _Sum:
         except _NotLinear:
             return self.node
         varying = [term for term in terms if term.node.varies and self.axis in term.node.axes]
+        if not varying:
+            return self._separately(terms)
         if all(term.product for term in varying) and (total := self._from_statistics(varying)):
             apart = [term for term in terms if term not in varying]
             return total + self._separately(apart)
@@ -100,6 +102,8 @@ class _Sum:
         if self.axis not in node.axes or not node.varies:
             return [_Term(scale, node, None)]
         if product := self._product(node):
+            if product.left is self.graph.one:
+                return [_Term(scale * product.scale, product.right, None)]
             return [_Term(scale, node, product)]
         a, b = node.args[0], node.args[-1]
         if node.op in ("add", "sub"):
@@ -128,10 +132,10 @@ class _Sum:
                 stack.extend((part.args[0], 1 / part.args[1]))
             else:
                 forms.append(part)
-        if not 1 <= len(forms) <= 2:
+        if len(forms) > 2:
             return None
-        if len(forms) == 1:
-            forms, weight = [forms[0], weight], graph.one
+        if len(forms) < 2:
+            forms, weight = [*(forms or [graph.one]), weight], graph.one
         product = _Product(scale, weight, *forms)
         return product if self._columns(product) else None
 

@@ -22,31 +22,17 @@ def unrolled(program: Program) -> Program:
     short = _short_axes(nodes)
     if not short and not any(map(_is_empty, nodes)):
         return program
-    # The largest entry comes as the body at its position, which would compute the body again.
-    largest = {
-        substitute(node.args[0], {node.attr: node}): node
-        for node in nodes
-        if node.op == "argmax" and node.attr in short and length(node.attr)
-    }
-    maxima: dict[Node, Node] = {}
 
     def rule(old: Node, args: list[Node]) -> Node:
         graph = old.graph
         if _is_empty(old):
-            return graph.const({"det": 1.0, "logdet": 0.0}.get(old.op, old._like(0).attr))
-        if old in largest:
-            return maxima.get(largest[old]) or rebuilt(old, args)
+            return graph.const(0 if old.kind == "int" else float(old.op == "det"))
         if old.op not in ("sum", "argmax") or old.attr not in short:
             return rebuilt(old, args)
         terms = [substitute(args[0], {old.attr: graph.const(at)}) for at in range(length(old.attr))]
-        if old.op == "sum":
-            return _total(terms) if terms else graph.zero
-        position, maxima[old] = graph.const(0), terms[0] if terms else graph.zero
-        for at, term in enumerate(terms[1:], 1):
-            larger = graph.lt(maxima[old], term)
-            position = graph.select(larger, at, position)
-            maxima[old] = graph.select(larger, term, maxima[old])
-        return position
+        if not terms:
+            return graph.zero if old.op == "sum" else graph.const(0)
+        return _total(terms) if old.op == "sum" else _position_of_largest(terms)
 
     program = program.rewritten(rule)
     results = (
@@ -89,6 +75,15 @@ def _total(terms: list[Node]) -> Node:
             total = graph.fma(*term.args, total) if fused else total + term
         chains.append(total)
     return graph.total(chains)
+
+
+def _position_of_largest(terms: list[Node]) -> Node:
+    graph = terms[0].graph
+    position, largest = graph.const(0), terms[0]
+    for at, term in enumerate(terms[1:], 1):
+        larger = graph.lt(largest, term)
+        position, largest = graph.select(larger, at, position), graph.select(larger, term, largest)
+    return position
 
 
 def _cells(block: Block, short: set[Axis]) -> list[Block]:
