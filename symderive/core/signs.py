@@ -216,6 +216,9 @@ class _Prover:
             return raised(self.signs(args[0]), 2)
         if isinstance(expr, sympy.log):
             return self.signs(args[0] - 1)
+        if isinstance(expr, sympy.sin | sympy.cos) and not expr.is_number:
+            angle = args[0] + (sympy.pi / 2 if isinstance(expr, sympy.cos) else 0)
+            return self._positive_if(angle, sympy.pi - angle)
         if isinstance(expr, _POSITIVE_OF_POSITIVES):
             return self._positive_if(*args)
         if isinstance(expr, sympy.besselk | sympy.uppergamma):
@@ -260,7 +263,7 @@ class _Prover:
         if inside == ANY and isinstance(expr, Total):
             from symderive.core.definiteness import is_square_sum
 
-            return NONNEGATIVE if is_square_sum(expr, self.scope) else ANY
+            return NONNEGATIVE if is_square_sum(expr, self._within([], True).scope) else ANY
         if isinstance(expr, Prod):
             return ANY if inside & NEGATIVE else inside | POSITIVE
         filled = expr.last is oo or not self.signs(expr.last - expr.first) & NEGATIVE
@@ -273,7 +276,9 @@ class _Prover:
         """A prover for which bound symbols, hiding any of their names, lie in their limits."""
         bound = {each[0] for each in limits}
         hidden = {each.name for each in bound}
-        facts = [fact for fact in self.scope.facts if not fact.free_symbols & bound]
+        # A fact about sums would lead back here, to the same question in a new prover.
+        plain = (fact for fact in self.scope.facts if not fact.has(Total, Prod, sympy.Integral))
+        facts = [fact for fact in plain if not fact.free_symbols & bound]
         above, below = (sympy.Ge, sympy.Le) if closed else (sympy.Gt, sympy.Lt)
         for variable, lower, upper in limits:
             ends = ((above, lower), (below, upper))

@@ -5,28 +5,31 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, permutations
+from itertools import islice, pairwise, permutations
 from typing import NamedTuple
 
 import sympy
-from sympy import Add, Expr, S, pi
+from sympy import Add, Basic, Expr, S, oo, pi
 from sympy.simplify.fu import TR5
 
 from symderive.core.arrays import Partial, substitute, symbol
 from symderive.core.claims import Claim, Step
 from symderive.core.errors import InputError, Unsupported
+from symderive.core.inequalities import NEGATIVE, POSITIVE, ZERO
 from symderive.core.logs import expand_logs, log_of
 from symderive.core.printing import to_text
 from symderive.core.problem import Joint
 from symderive.core.rational import simplest, size
 from symderive.core.scope import Declaration, Scope
-from symderive.core.signs import is_integer, is_nonnegative, side
+from symderive.core.signs import is_integer, side, signs
+from symderive.derive.conditions import all_of
+from symderive.derive.integration.ends import singular_arguments
 from symderive.derive.integration.series import Unknown
 from symderive.derive.integration.substitution import image
 from symderive.derive.integration.task import Task
 from symderive.derive.solving import solve_positive, zeros
 from symderive.derive.supports import including, solved_for
-from symderive.derive.tidy import settled, tidy
+from symderive.derive.tidy import KINKS, extreme, settled, tidy
 
 _MOST_ORDERS = 24
 
@@ -37,6 +40,14 @@ class Branch(NamedTuple):
     new: Declaration
     backward: Expr
     slope: Expr
+
+
+class Place(NamedTuple):
+    """The old variables in the new, with the Jacobian, for the new values that are `covered`."""
+
+    point: dict[Expr, Expr]
+    jacobian: Expr
+    covered: Basic = S.true
 
 
 def change_variables(joint: Joint, new: Mapping[str, Expr]) -> Joint:
@@ -52,7 +63,7 @@ def change_variables(joint: Joint, new: Mapping[str, Expr]) -> Joint:
     if found is None:
         raise Unsupported(
             f"The change to {', '.join(new)} could not be inverted: each formula must be shown to "
-            "be monotone in one old variable, or to fold it evenly. Narrower declarations may help."
+            "be monotone in one old variable between known points. Narrower declarations may help."
         )
     if kept := [name for name in new if name != names[name] and found.scope.get(name)]:
         raise InputError(f"The name {kept[0]} is still in use.", "Choose another name.")
@@ -127,31 +138,45 @@ def _in_turn(joint: Joint, formulas: list[tuple[str, Expr]], old: list[str]) -> 
 
 
 def _branches(task: Task, name: str) -> list[Branch] | None:
-    """One branch where the formula is monotone, or two that cover the same range."""
+    """The formula on each stretch between its turning points, kinks and poles."""
     formula, x = task.integrand, task.x
-    if whole := _branch(task, name):
-        return [whole]
-    if task.support.integer:
+    slope = simplest(formula.diff(x))
+    if not slope.has(x) and (task.lower, task.upper) == (-oo, oo) and not task.support.integer:
+        backward = simplest((symbol(name) - formula.subs(x, 0)) / slope)
+        return [Branch(Declaration(name), backward, tidy(1 / abs(slope), task.scope))]
+    switches = [*singular_arguments(task), *(each.args[0] for each in formula.atoms(sympy.Abs))]
+    if not formula.has(sympy.Abs):
+        switches.append(slope)
+    ends = [task.lower, task.upper]
+    for switch in switches:
+        points = None if switch is None else zeros(switch, task.support, task.inside)
+        if points is None or not all(_place(point, ends, task) for point in points):
+            return None
+    if task.support.integer and len(ends) > 2:
         return None
-    kinks = [each.args[0] for each in formula.atoms(sympy.Abs) if each.has(x)]
-    turns = zeros(kinks[0] if kinks else formula.diff(x), task.support, task.inside) or []
-    if len(turns) != 1:
-        return None
-    halves = task.of(formula, upper=turns[0]), task.of(formula, lower=turns[0])
-    if not all(is_nonnegative(half.upper - half.lower, task.scope) for half in halves):
-        return None
-    left, right = (_branch(half, name) for half in halves)
-    return [left, right] if left and right and left.new == right.new else None
+    found = [_branch(task.of(formula, lower=a, upper=b), name) for a, b in pairwise(ends)]
+    return None if None in found else [each for each in found if each]
+
+
+def _place(point: Expr, ends: list[Expr], task: Task) -> bool:
+    """Put a point in its place among the ends, unless it is outside. False if that is not known."""
+    for position, end in enumerate(ends):
+        found = signs(end if end.is_infinite else end - point, task.scope)
+        if found == ZERO or (found & NEGATIVE and found & POSITIVE):
+            return found == ZERO
+        if found & POSITIVE:
+            ends[position:position] = [point] if position else []
+            break
+    return True
 
 
 def _branch(task: Task, name: str) -> Branch | None:
     formula, x, u = settled(task.integrand, task.inside), task.x, symbol(name)
-    slope = simplest(formula.diff(x))
-    way = side(slope, task.inside) if slope != 0 else 0
-    integer = task.support.integer
-    if not way or formula.has(sympy.floor, sympy.ceiling, sympy.Max, sympy.Min, sympy.Piecewise):
+    if formula.has(sympy.floor, sympy.ceiling, sympy.Mod, *KINKS):
         return None
-    if integer and not (slope == way and is_integer(formula, task.inside)):
+    slope, integer = simplest(formula.diff(x)), task.support.integer
+    way = side(slope, task.inside) if slope != 0 else 0
+    if not way or (integer and not (slope == way and is_integer(formula, task.inside))):
         return None
     lower, upper = image(formula, task)[::way]
     new = Declaration(name, (), lower, upper, integer, integer, integer)
@@ -165,32 +190,40 @@ def _branch(task: Task, name: str) -> Branch | None:
 
 
 def _replaced(joint: Joint, task: Task, cut: Expr, branches: list[Branch]) -> Joint:
-    new, x = branches[0].new, task.x
-    scope, steps = including(task.scope, new), [*joint.steps]
-    for branch in branches:
-        there = substitute(task.integrand, {x: branch.backward})
-        reason = f"Solve {new.name} = {to_text(task.integrand)}: {x} = {to_text(branch.backward)}"
-        steps.append(Step(reason, Claim(there, new.symbol, scope)))
+    x, steps, places = task.x, [*joint.steps], []
+    lower = extreme((each.new.lower for each in branches), -1, task.scope)
+    upper = extreme((each.new.upper for each in branches), 1, task.scope)
+    new = replace(branches[0].new, lower=lower, upper=upper)
+    scope = including(task.scope, new)
+    for own, backward, slope in branches:
+        within = including(task.scope, own)
+        reason = f"Solve {new.name} = {to_text(task.integrand)}: {x} = {to_text(backward)}"
+        there = substitute(task.integrand, {x: backward})
+        steps.append(Step(reason, Claim(there, new.symbol, within)))
         if not new.integer:
-            jacobian = sympy.Abs(Partial(branch.backward, new.symbol), evaluate=False)
-            steps.append(Step("Find the Jacobian", Claim(jacobian, branch.slope, scope)))
-    places = [
-        ({x: branch.backward}, branch.slope * cut.subs(x, branch.backward)) for branch in branches
-    ]
+            jacobian = sympy.Abs(Partial(backward, new.symbol), evaluate=False)
+            steps.append(Step("Find the Jacobian", Claim(jacobian, slope, within)))
+        covered = all_of(own.bounds, scope)
+        places.append(Place({x: backward}, slope * substitute(cut, {x: backward}), covered))
+    # The two sides of a pole share one formula, as for 1/x.
+    if len(places) == 2 and places[0][:2] == places[1][:2] and _abut(*branches):
+        places = [places[0]._replace(covered=S.true)]
     return _weighted(joint, scope, places, steps)
 
 
-def _weighted(
-    joint: Joint, scope: Scope, places: list[tuple[dict[Expr, Expr], Expr]], steps: list[Step]
-) -> Joint:
+def _abut(first: Branch, second: Branch) -> bool:
+    return first.new.upper == second.new.lower or first.new.lower == second.new.upper
+
+
+def _weighted(joint: Joint, scope: Scope, places: list[Place], steps: list[Step]) -> Joint:
     """The sum, over the old points that share a new one, of the density times the Jacobian."""
-    conditions = sympy.And(*(substitute(joint.conditions, point) for point, _ in places))
+    conditions = sympy.And(*(substitute(joint.conditions, each.point) for each in places))
     if joint.in_logs and len(places) == 1:
-        ((point, jacobian),) = places
-        raw = substitute(joint.expr, point) + sympy.log(jacobian)
+        raw = substitute(joint.expr, places[0].point) + sympy.log(places[0].jacobian)
         expr = expand_logs(raw, scope)
     else:
-        raw = Add(*(substitute(joint.density, point) * jacobian for point, jacobian in places))
+        terms = ((substitute(joint.density, p.point) * p.jacobian, p.covered) for p in places)
+        raw = Add(*(sympy.Piecewise(term, (0, True)) for term in terms))
         expr = min((tidy(each, scope) for each in (raw, TR5(raw))), key=size)
         raw, expr = (sympy.log(raw), log_of(expr, scope)) if joint.in_logs else (raw, expr)
     reason = "Substitute, and multiply by the Jacobian" + ", on each branch" * (len(places) > 1)
@@ -219,5 +252,5 @@ def _polar(joint: Joint, formulas: Mapping[str, Expr]) -> Joint | None:
         rows = sympy.Matrix([[Partial(each, by) for by in (r, t)] for each in point.values()])
         determinant = rows[0, 0] * rows[1, 1] - rows[0, 1] * rows[1, 0]
         steps = [*joint.steps, Step("Find the Jacobian", Claim(determinant, r, scope))]
-        return _weighted(joint, scope, [(point, r)], steps)
+        return _weighted(joint, scope, [Place(point, r)], steps)
     return None

@@ -135,7 +135,9 @@ def _matched(unnamed: Conditional, found: Match, task: Task) -> Conditional:
     requires = all_of([unnamed.requires, found.conditions], Scope())
     collected = in_statistics(found)
     claim = Claim(unnamed.log_kernel, collected, unnamed.scope, "=+c", requires)
-    steps = [Step(f"Take the log and collect in {task.x}", claim)] if found.kernel.terms else []
+    steps = (
+        [Step(f"Take the log and collect in {task.x}", claim)] if claim.left != claim.right else []
+    )
     steps += square_steps(found, task)
     worked = replace(unnamed, log_kernel=collected, requires=requires, derivation=tuple(steps))
     scope = assuming(task.scope, requires)

@@ -271,6 +271,11 @@ class Expander:
             return self._gathered([(number, S.One), *((b, S(p)) for b, p in found)], needed)
         if coefficients is not None and len(coefficients) == 3:
             return self._of_quadratic(expr, coefficients, needed)
+        terms = self.terms(expr)
+        if len(terms) == 2 and ONE in terms and side(terms[ONE], self.scope):
+            scale = terms[ONE]
+            relative = Add(*(each / scale * written(key, self.x) for key, each in terms.items()))
+            return self.magnitude(scale)[0], self._other_log(relative)
         return S.One, self._other_log(expr)
 
     def _of_quadratic(self, expr: Expr, rows: list[Expr], needed: bool) -> tuple[Expr, Terms]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal
@@ -10,20 +10,25 @@ from typing import Any, Literal
 import sympy
 from sympy import Add, Basic, Expr, Mul, S
 
-from symderive.core.arrays import Element, Tabulated
+from symderive.core.arrays import Element, Tabulated, symbol
 from symderive.core.claims import Step
 from symderive.core.display import Block, Text, conditions_block
 from symderive.core.errors import Divergent, Unsupported
 from symderive.core.families.table import lookup
-from symderive.core.problem import Joint, Statement
+from symderive.core.problem import Data, Joint, Statement
 from symderive.core.scope import Declaration, Scope
 from symderive.core.signs import is_nonpositive
-from symderive.derive.integrals import left_standing
+from symderive.derive.conditions import assuming
+from symderive.derive.integrals import left_standing, mentions_variables
 from symderive.derive.integration.ends import convergence
 from symderive.derive.marginals import easiest_first, in_closed_form, isolated
 from symderive.derive.results import Derived
+from symderive.derive.values import missing_names, value_of
 
 Status = Literal["proper", "conditional", "improper", "undecided"]
+
+_MOST_VARIABLES_QUICKLY = 4
+_ROUNDING = 1e-10
 
 # These densities are bounded whatever their location is.
 _LOCATIONS = {
@@ -74,18 +79,53 @@ class Propriety(Derived):
         return {name: str(getattr(self, name)) for name in named}
 
 
-def is_proper(joint: Joint) -> Propriety:
-    """The verdict, by integrating what can be integrated and testing the tails of the rest."""
-    if _is_generative(joint):
+def is_proper(joint: Joint, quick: bool = False) -> Propriety:
+    """The verdict, by integrating what can be integrated and testing the tails of the rest.
+
+    With `quick`, a model that would take long to integrate is left undecided.
+    """
+    observed = _observed_if_generative(joint)
+    if observed is not None and all(_is_bounded(each, joint.scope) for each in observed):
         reason = "Every variable has a proper prior, and the likelihood is bounded."
         return Propriety("proper", reason, joint.scope)
-    verdict = by_integration(joint)
-    if verdict.status == "undecided" and (above := _dominating(joint)):
+    verdict = Propriety("undecided", "There are too many variables to tell quickly.", joint.scope)
+    if not quick or (observed is None and len(joint.scope.variables) <= _MOST_VARIABLES_QUICKLY):
+        joint = replace(joint, scope=assuming(joint.scope, *_known_numbers(joint.data)))
+        verdict = _with_data(by_integration(joint), joint.data)
+    if verdict.status == "undecided" and not quick and (above := _dominating(joint)):
         bound = by_integration(above)
         if bound.status == "proper":
             reason = "It lies below a density in which the variables separate, and that is proper."
             return replace(bound, reason=reason)
+    if verdict.status == "undecided" and observed is not None:
+        reason = "Every variable has a proper prior, so it is proper for almost every data set."
+        return Propriety("conditional", reason, joint.scope)
     return verdict
+
+
+def _known_numbers(data: Data) -> Iterator[Basic]:
+    """The sizes and the scalars that have values, as facts."""
+    scalars = {symbol(name): float(value) for name, value in data.values.items() if not value.ndim}
+    for name, value in {**data.sizes, **scalars}.items():
+        yield from (
+            kind(name, sympy.Rational(value), evaluate=False) for kind in (sympy.Ge, sympy.Le)
+        )
+
+
+def _with_data(verdict: Propriety, data: Data) -> Propriety:
+    """Drop the conditions that the data meet. Rounding may hide that they only just fail."""
+    if verdict.status != "conditional" or missing_names(verdict.requires, verdict.scope, data):
+        return verdict
+    for part in sympy.And.make_args(verdict.requires):
+        if not part.is_Relational:
+            return verdict
+        terms = [
+            value_of(each, verdict.scope, data, {}) for each in Add.make_args(part.lhs - part.rhs)
+        ]
+        if abs(sum(terms)) <= _ROUNDING * sum(map(abs, terms)) or not part.func(sum(terms), 0):
+            return verdict
+    reason = "Each integral in turn converges, for these data."
+    return replace(verdict, status="proper", reason=reason, requires=S.true)
 
 
 def by_integration(joint: Joint) -> Propriety:
@@ -156,29 +196,34 @@ def _separated(term: Expr, variables: set[Expr], scope: Scope) -> Expr | None:
     return abs(weight) * Add(*(power * abs(base) ** degree / degree for base, power in powers))
 
 
-def _is_generative(joint: Joint) -> bool:
-    """Whether the model draws each variable once, in some order, and then bounded data."""
+def _observed_if_generative(joint: Joint) -> list[Statement] | None:
+    """The statements about data, if the others draw each variable once, in some order."""
     if not joint.statements or joint.other_terms != 0:
-        return False
+        return None
     variables = {each.symbol: each for each in joint.scope.variables}
     parents: dict[Expr, set[Expr]] = {}
+    observed = []
     for statement in joint.statements:
         target = (
             statement.target.body if isinstance(statement.target, Tabulated) else statement.target
         )
         name = target.array if isinstance(target, Element) else target
-        uses = {key: value.free_symbols & variables.keys() for key, value in statement.parameters}
-        if name in variables:
-            if name in parents or not _covers(statement, target, variables[name]):
-                return False
-            parents[name] = set().union(*uses.values())
-        elif target.free_symbols & variables.keys() or not _is_bounded(statement, uses):
-            return False
-    with suppress(CycleError):
-        return (
-            len(list(TopologicalSorter(parents).static_order())) == len(parents) == len(variables)
-        )
-    return False
+        if not target.free_symbols & variables.keys():
+            observed.append(statement)
+        elif (
+            name in variables
+            and name not in parents
+            and _covers(statement, target, variables[name])
+        ):
+            values = sympy.Tuple(*(value for _, value in statement.parameters))
+            parents[name] = values.free_symbols & variables.keys()
+        else:
+            return None
+    try:
+        TopologicalSorter(parents).prepare()
+    except CycleError:
+        return None
+    return observed if len(parents) == len(variables) else None
 
 
 def _covers(statement: Statement, target: Expr, variable: Declaration) -> bool:
@@ -188,6 +233,9 @@ def _covers(statement: Statement, target: Expr, variable: Declaration) -> bool:
     return whole and not statement.limits and all(a.index in indices for a in statement.axes)
 
 
-def _is_bounded(statement: Statement, uses: dict[str, set[Expr]]) -> bool:
+def _is_bounded(statement: Statement, scope: Scope) -> bool:
     family, free = lookup(statement.family), _LOCATIONS.get(statement.family)
-    return bool(family and family.discrete) or not any(v for key, v in uses.items() if key != free)
+    shaping = (value for name, value in statement.parameters if name != free)
+    return bool(family and family.discrete) or not any(
+        mentions_variables(v, scope) for v in shaping
+    )

@@ -88,6 +88,8 @@ class _Solver(Expander):
             if reach and not all(is_positive(reach + w * level, self.scope) for w in (1, -1)):
                 return None
             return self.beyond(expr.args[0], inverse(level), way)
+        if isinstance(expr, sympy.tan) and is_positive(sympy.cos(expr.args[0]), self.scope):
+            return self.beyond(expr.args[0], sympy.atan(level), way)
         if isinstance(expr, sympy.Min if way > 0 else sympy.Max):
             return _all(*(self.beyond(arg, level, way) for arg in expr.args))
         if isinstance(expr, sympy.Abs):
@@ -143,6 +145,8 @@ class _Solver(Expander):
             found = _all(self.beyond(base, -radius, 1), self.beyond(base, radius, -1))
         elif even:
             found = None
+        elif sign < 0:
+            return self._raised(-base, exponent, -level, -way, even)
         else:
             return self.beyond(base, level, way) if level == 0 and exponent > 0 else None
         return self._of_positive(level, way, found, slope)

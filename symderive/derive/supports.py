@@ -158,7 +158,10 @@ def _without(variable: Declaration, scope: Scope) -> tuple[Scope, list[Margin]]:
     def freed(each: Declaration) -> Declaration:
         if each.axes or x not in each.lower.free_symbols | each.upper.free_symbols:
             return each
-        taken.extend(m for m in bound_margins(each) if x in m.expr.free_symbols)
+        if each.lower == -each.upper:
+            taken.append(Margin(each.upper - abs(each.symbol), not each.includes_upper))
+        else:
+            taken.extend(m for m in bound_margins(each) if x in m.expr.free_symbols)
         kept = {1: list[Margin](), -1: []}
         for way, end, closed in _ends(each):
             kept[way] = [Margin(e, not closed) for e in _several(end, way) if not e.has(x)]

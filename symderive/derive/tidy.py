@@ -10,7 +10,7 @@ import sympy
 from sympy import Add, Basic, Expr, Mul, S
 
 from symderive.core.arrays import Binder, Indicator, Node, parts
-from symderive.core.logs import as_gammas
+from symderive.core.logs import as_gammas, expand_logs
 from symderive.core.rational import factors, simplest, size
 from symderive.core.scope import Scope
 from symderive.core.signs import is_integer, is_nonnegative, is_positive, side, signs
@@ -64,6 +64,8 @@ def settled(expr: Expr, scope: Scope) -> Expr:
 def extreme(candidates: Iterable[Expr], direction: int, scope: Scope) -> Expr:
     """The largest (direction 1) or the smallest (-1), without those known not to be."""
     kept = [each for each in dict.fromkeys(candidates) if each != -direction * S.Infinity]
+    if direction * S.Infinity in kept:
+        return direction * S.Infinity
     for each in tuple(kept):
         rivals = (other for other in kept if other is not each)
         if any(is_nonnegative(direction * (other - each), scope) for other in rivals):
@@ -96,12 +98,9 @@ def _tidy(expr: Expr, scope: Scope) -> Expr:
     if expr.is_Mul or expr.is_Pow or isinstance(expr, sympy.exp):
         return _product(expr, scope)
     expr = _rebuilt(expr, scope)
-    if (
-        isinstance(expr, sympy.besselk)
-        and expr.args[0].is_Rational
-        and expr.args[0].q == 2
-        and abs(expr.args[0]) < 4
-    ):
+    if isinstance(expr, sympy.log):
+        return min(expand_logs(expr, scope), expr, key=size)
+    if isinstance(expr, sympy.besselk) and 2 * abs(expr.args[0]) in (1, 3, 5):
         return _tidy(_elementary_bessel(*expr.args), scope)
     return _elementary_beta(*expr.args) or expr if isinstance(expr, sympy.beta) else expr
 
@@ -148,14 +147,17 @@ def _product(expr: Expr, scope: Scope) -> Expr:
         for factor_sums in (True, False)
     ]
     forms = map(_merged, dict.fromkeys(map(tuple, (*variants, whole))))
-    return min(forms, key=lambda form: size(form) + 2 * _fractions_below(form))
+    return min(forms, key=lambda form: size(form) + 2 * _blemishes(form))
 
 
-def _fractions_below(expr: Expr) -> int:
-    """How many fractions stand in the sums under a line or a root."""
-    sums = (f.base for f in Mul.make_args(expr) if f.is_Pow and f.exp.is_Rational)
-    terms = (term for each in sums if each.is_Add for term in each.args)
-    return sum(term.as_coeff_Mul()[0].is_Integer is False for term in terms)
+def _blemishes(expr: Expr) -> int:
+    """How many products stand under a power, and fractions in the sums under a line or a root."""
+    powers = [factor for factor in Mul.make_args(expr) if factor.is_Pow]
+    terms = (
+        t for each in powers if each.base.is_Add and each.exp.is_Rational for t in each.base.args
+    )
+    fractions = sum(term.as_coeff_Mul()[0].is_Integer is False for term in terms)
+    return fractions + sum(each.base.is_Mul for each in powers)
 
 
 def _without_nested_roots(exponent: Expr, scope: Scope) -> Expr:

@@ -36,6 +36,11 @@ def lookup(name: str) -> Family | None:
     return row.family if isinstance(row, Alias) else row
 
 
+def parameters(name: str) -> tuple[Parameter, ...]:
+    """The parameters of a family or of an alias, as they are written."""
+    return _ROWS[name].parameters
+
+
 def register(family: Family) -> None:
     """Add a row, or replace one that was added before."""
     if family.name in _BUILT_IN:

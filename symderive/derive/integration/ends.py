@@ -8,7 +8,7 @@ from dataclasses import replace
 import sympy
 from sympy import Basic, Expr, Mul, S
 
-from symderive.core.arrays import Reduction, parts
+from symderive.core.arrays import MatrixFunction, Reduction, parts
 from symderive.core.errors import Divergent
 from symderive.core.inequalities import NEGATIVE, POSITIVE
 from symderive.core.logs import as_gammas
@@ -28,7 +28,7 @@ from symderive.derive.integration.series import (
 from symderive.derive.integration.task import Task
 from symderive.derive.solving import zeros
 
-_WITH_POLES = (sympy.tan, sympy.cot, sympy.sec, sympy.csc, sympy.coth, sympy.atanh, sympy.zeta)
+_WITH_POLES = (sympy.cot, sympy.sec, sympy.csc, sympy.coth, sympy.atanh, sympy.zeta)
 _SINGULAR_AT_ZERO = (sympy.log, sympy.besselk, sympy.uppergamma, sympy.expint, sympy.polygamma)
 
 
@@ -87,7 +87,7 @@ def _approaches(task: Task) -> Iterator[tuple[Expr | None, int]]:
             yield end, way
         elif task.at(end).has(S.ComplexInfinity):
             raise _divergent(task, end, "that term is infinite")
-    for argument in dict.fromkeys(_singular_arguments(task)):
+    for argument in dict.fromkeys(singular_arguments(task)):
         points = None if argument is None else zeros(argument, task.support, task.inside)
         if points is None or (points and task.support.integer):
             yield None, 0
@@ -104,7 +104,7 @@ def _approaches(task: Task) -> Iterator[tuple[Expr | None, int]]:
                 yield None, 0
 
 
-def _singular_arguments(task: Task) -> Iterator[Expr | None]:
+def singular_arguments(task: Task) -> Iterator[Expr | None]:
     """What makes the integrand unbounded by vanishing. None stands for any other way."""
     for part in parts(task.integrand):
         if not (isinstance(part, Expr) and part.args and task.expander.varies(part)):
@@ -114,7 +114,11 @@ def _singular_arguments(task: Task) -> Iterator[Expr | None]:
                 yield part.base
         elif isinstance(part, _SINGULAR_AT_ZERO):
             yield part.args[-1]
-        elif isinstance(part, (*_WITH_POLES, sympy.Integral, Reduction)):
+        elif isinstance(part, sympy.tan):
+            yield sympy.cos(part.args[0])
+        elif isinstance(part, (*_WITH_POLES, sympy.Integral, MatrixFunction)) or (
+            isinstance(part, Reduction) and part.last.is_infinite
+        ):
             yield None
         else:
             gammas = ((part.args[0], 1),) if isinstance(part, sympy.loggamma) else as_gammas(part)

@@ -7,7 +7,8 @@ from functools import reduce
 import sympy
 from sympy import Expr, S
 
-from symderive.core.arrays import Indicator
+from symderive.calculus.symbolic.sums import simplify_sums
+from symderive.core.arrays import Indicator, Total
 from symderive.core.logs import as_gammas
 from symderive.core.scope import Scope
 from symderive.core.signs import is_nonnegative, is_positive, side
@@ -82,11 +83,24 @@ class Growth(Arithmetic):
             return self.sum(self.of(expr.args[0]), BOUNDED)
         if isinstance(expr, sympy.Max | sympy.Min | sympy.Piecewise | Indicator):
             return self.of(self._branch(expr))
+        if isinstance(expr, Total):
+            return self._of_total(expr)
+        if isinstance(expr, sympy.tan):
+            return self.of(sympy.sin(*expr.args) / sympy.cos(*expr.args))
         if isinstance(expr, _SMOOTH):
             return self._smooth(expr)
         if is_nonnegative(expr, self.inside):
             return self.exp(self.log_of(expr, by_series=False))
         raise Unknown
+
+    def _of_total(self, total: Total) -> Series:
+        """A sum over data, where every term has the same orders."""
+        terms, errors = self.of(total.body)
+        orders = sympy.Tuple(*terms, *errors)
+        if orders.has(total.index) or sympy.Tuple(total.first, total.last).has(self.x, S.Infinity):
+            raise Unknown
+        sums = {order: simplify_sums(total.with_body(v), self.scope) for order, v in terms.items()}
+        return self.sum(Series(sums, errors))
 
     def _branch(self, expr: Expr) -> Expr:
         """The case that holds in the end."""
