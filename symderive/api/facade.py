@@ -123,8 +123,8 @@ class Facade(Described, Generic[Subject]):
         """The value, with a number or an array for each name that has none yet."""
         from symderive.derive.values import value_of
 
-        is_array = {each.name for each in self._scope if each.axes}.__contains__
-        arrays = {name: value for name, value in values.items() if is_array(canonical(name))}
+        scalars = {each.name for each in self._scope if not each.axes}
+        arrays = {name: value for name, value in values.items() if canonical(name) not in scalars}
         bound = self.given(**arrays) if arrays else self
         others = {name: value for name, value in values.items() if name not in arrays}
         return value_of(bound._shown, bound._scope, bound._subject.data, others)

@@ -15,10 +15,11 @@ from symderive.api.data.indexing import Use, check_positions, index_arrays, plac
 from symderive.api.data.supports import check_support
 from symderive.api.data.values import Given, Labels, as_given, from_table
 from symderive.core.arrays import substitute, symbol
+from symderive.core.contractions import symbols_in
 from symderive.core.errors import InputError
 from symderive.core.names import canonical
 from symderive.core.problem import Data, Joint, Problem
-from symderive.core.scope import Declaration, Scope
+from symderive.core.scope import Declaration
 
 Bindable = TypeVar("Bindable", Problem, Joint)
 
@@ -30,7 +31,7 @@ _SUBSTITUTED_DIGITS = 4
 
 def bind(subject: Bindable, tables: Sequence[Any], named: Mapping[str, Any]) -> Bindable:
     uses = uses_in(subject)
-    binding = _Binding(subject.scope, subject.data, uses)
+    binding = _Binding(subject, uses)
     raw: dict[str, Any] = {}
     for table in tables:
         ranks = {each.name: len(each.axes) for each in subject.scope}
@@ -51,13 +52,18 @@ def bind(subject: Bindable, tables: Sequence[Any], named: Mapping[str, Any]) -> 
 class _Binding:
     """The sizes and labels that follow from the data, and which name gave each."""
 
-    def __init__(self, scope: Scope, data: Data, uses: list[Use]) -> None:
+    def __init__(self, subject: Problem | Joint, uses: list[Use]) -> None:
+        scope, data = subject.scope, subject.data
         self.scope, self.uses = scope, uses
         self.values, self.sizes = dict(data.values), dict(data.sizes)
         self.labels = dict(data.labels)
         self.measured_by: dict[Basic, str] = {}
         self.index_arrays = index_arrays(uses)
-        self.size_symbols: dict[str, Symbol] = {}
+        ends = (end for each in scope for end in (each.lower, each.upper))
+        mentioned = symbols_in(sympy.Tuple(subject.expr, *ends))
+        self.size_symbols: dict[str, Symbol] = {
+            each.name: each for each in mentioned if each.is_integer and each.is_positive
+        }
         for axis in (axis for each in scope for axis in each.axes):
             self.size_symbols |= {each.name: each for each in axis.size.free_symbols}
             if axis.size.is_Symbol and not scope.get(axis.index.name):

@@ -35,7 +35,7 @@ def applied(reader: Reader, node: tree.Apply) -> Value:
     if name == "norm" and arguments:
         return reader.read(tree.Norm(*arguments[:2]))
     if name in ("dot", "outer") and len(arguments) == 2:
-        left, right = (reader.array(each, 1) for each in arguments)
+        left, right = (reader.operand(each, 1) for each in arguments)
         return reader.matrices.product(left, right._replace(row=name == "outer"))
     if function := _IN_PRINT.get((name, len(arguments))) or (primitives.lookup(name) and name):
         return reader.call(function, arguments)

@@ -53,7 +53,7 @@ class Reader(NameReader):
             case tree.Transpose(base):
                 if self.latex and "T" in self.names.declared and not self.value(base).axes:
                     return self.power(self.value(base), self.name("T"))
-                return matrices.transpose(self.array(base))
+                return matrices.transpose(self.operand(base))
             case tree.Bars(body):
                 return (_absolute, matrices.norm, matrices.det)[min(self.value(body).rank, 2)](
                     self.value(body)
@@ -106,6 +106,14 @@ class Reader(NameReader):
                 raise self.names.reshape(name, rank or guessed_rank(name))
         return found
 
+    def operand(self, node: tree.Node, rank: int | None = None) -> Value:
+        """As `array`, and in X[i] @ w an undeclared X is a matrix."""
+        if isinstance(node, tree.Index) and not self.value(node).axes:
+            name = tree.flat_name(node.base)
+            if name and self.names.is_free(name):
+                raise self.names.reshape(name, len(node.indices) + (rank or 1))
+        return self.array(node, rank)
+
     def alike(self, nodes: tuple[tree.Node, ...]) -> list[Value]:
         """The terms of a sum. An undeclared name that is added to an array has its shape."""
         values = [self.value(node) for node in nodes]
@@ -120,7 +128,7 @@ class Reader(NameReader):
             raise InputError(f"{unknown.pop()} is not known in a formula.", "Write the indices.")
         operators = ("", *node.operators, "")
         values = [
-            self.array(factor) if "@" in operators[at : at + 2] else self.value(factor)
+            self.operand(factor) if "@" in operators[at : at + 2] else self.value(factor)
             for at, factor in enumerate(node.factors)
         ]
         if not any(value.axes for value in values):
@@ -164,7 +172,7 @@ class Reader(NameReader):
             case "indicator", (condition,):
                 return each(Indicator, [self.condition(condition)])
             case "inv" | "det" | "logdet" | "tr", (matrix,):
-                return getattr(self.matrices, function)(self.array(matrix, 2))
+                return getattr(self.matrices, function)(self.operand(matrix, 2))
             case "diag", (entries,):
                 return self.matrices.diag(self.array(entries))
             case "solve", (matrix, right):
