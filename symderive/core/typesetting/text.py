@@ -73,6 +73,11 @@ class TextPrinter(StrPrinter):
         below = "" if found.below == 1 else "/" + self.parenthesize(found.below, PRECEDENCE["Mul"])
         return "-" * found.negative + "*".join(pieces) + below
 
+    def _print_Pow(self, power: Expr, rational: bool = False) -> str:
+        if power.exp.is_Integer and power.exp < -1:
+            return f"1/{self._print(sympy.Pow(power.base, -power.exp, evaluate=False))}"
+        return str(super()._print_Pow(power, rational))
+
     def _print_Element(self, element: Expr) -> str:
         array, *indices = element.args
         return self._print(array) + (f"[{self._listed(indices, ',')}]" if indices else "")

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
+import numpy as np
 import sympy
 from sympy import Basic, Expr
 
 from symderive.core.arrays import Axis, Tabulated, substitute
 from symderive.core.display import Block, Math, Text, conditions_block, declared, distribution, math
-from symderive.core.errors import InputError, Unsupported
+from symderive.core.errors import Unsupported
 from symderive.core.scope import Declaration
 from symderive.derive.distributions import Conditional
 from symderive.derive.plates.abbreviations import abbreviated
+from symderive.derive.plates.points import Point
 from symderive.derive.tidy import exp_of
-from symderive.derive.values import value_of
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -83,53 +83,35 @@ class PlateConditional(Conditional):
 
     def logpdf(self, /, **values: Any) -> Any:
         """The log density of the whole array, or of the position whose index is given."""
-        fixed, left, values = self._position(values)
-        if left and not self.independent:
-            raise self._needs_index(left, "are not independent")
-        log, bounds, support = self.log_density, self._bounds, self.support
+        if not self.variable.axes:
+            return super().logpdf(**values)
+        point = self._point(values)
+        if point.open and not self.independent:
+            raise point.needs_index(f"The positions of {self.variable.name} are not independent.")
+        log, support = self.log_density, self.support
+        bounds = sympy.And(*support.bounds)
         if self.backward is not None:
             log, bounds = (substitute(e, {support.element: self.target}) for e in (log, bounds))
-        log, bounds = substitute(log, fixed), substitute(bounds, fixed)
-        return self._log_density_at(log, bounds, left, values)
-
-    def _position(self, values: Mapping[str, Any]) -> tuple[dict[Basic, int], list[Axis], dict]:
-        """The indices among the values, the axes that they leave, and the other values."""
-        values, fixed = dict(values), {}
-        for axis in self.plate:
-            if axis.index.name in values:
-                fixed[axis.index] = at = values.pop(axis.index.name)
-                if not isinstance(at, Integral) or at < 0:
-                    raise InputError(
-                        f"{axis.index} is an index, and {at!r} is not.", "Count from 0."
-                    )
-        return fixed, [axis for axis in self.plate if axis.index not in fixed], values
-
-    def _needs_index(self, left: list[Axis], because: str) -> InputError:
-        example = ", ".join(f"{axis.index}=0" for axis in left)
-        return InputError(
-            f"The positions of {self.variable.name} {because}.", f"Choose one, as in {example}."
-        )
+        count = self.arguments["n"] if self.family == "Multinomial" else None
+        if not point.is_inside(self.variable, bounds, count):
+            return -np.inf
+        return float(np.sum(point.value(log)))
 
     def to_scipy(self, /, **values: Any) -> Any:
         """The frozen SciPy distribution, whose parameters are arrays over the plate."""
-        _, left, _ = self._position(values)
-        if (left and self._named().name in ("Categorical",)) or (left and self.event):
-            raise self._needs_index(left, "each have a SciPy distribution of their own")
+        one_by_one = self.event or self.family == "Categorical"
+        if one_by_one and self.row and (point := self._point(values)).open:
+            raise point.needs_index(f"SciPy takes one {self.family} at a time.")
         return super().to_scipy(**values)
 
+    def _point(self, values: Mapping[str, Any]) -> Point:
+        point = Point(self.plate, self.scope, self.data, values)
+        point.check(self.variable, self.requires)
+        return point
+
     def _numbers(self, values: Mapping[str, Any]) -> dict[str, Any]:
-        fixed, left, values = self._position(values)
-
-        def spread(argument: Basic) -> Basic:
-            argument = substitute(argument, fixed)
-            if isinstance(argument, Tabulated):
-                return Tabulated(argument.body, *left, *argument.axes)
-            return Tabulated(argument, *left) if left else argument
-
-        return {
-            name: value_of(spread(argument), self.scope, self.data, values)
-            for name, argument in self.arguments.items()
-        }
+        point = self._point(values)
+        return {name: point.value(argument) for name, argument in self.arguments.items()}
 
     def describe(self) -> list[Block]:
         blocks = self._law()

@@ -43,7 +43,7 @@ class Mass(NamedTuple):
 
 
 def integrate(joint: Joint, name: str, standing: bool = True) -> Joint:
-    """The joint of the other variables. With `standing`, that of an element may stay an integral."""
+    """The joint of the other variables. With `standing`, an element's integral may stay."""
     variable = joint.scope.variable(name)
     if variable.symbol in symbols_in(joint.conditions):
         raise Unsupported(
@@ -73,7 +73,8 @@ def integrate(joint: Joint, name: str, standing: bool = True) -> Joint:
 def _collected(expr: Expr) -> Expr:
     """A sum with one term for each log and each sum in it, so that constants cancel."""
     weights: dict[Expr, Expr] = defaultdict(lambda: S.Zero)
-    pending = [(S.One, term) for term in Add.make_args(expr)]
+    apart = expr.xreplace({log(2 * pi): log(2) + log(pi)})
+    pending = [(S.One, term) for term in Add.make_args(apart)]
     while pending:
         weight, term = pending.pop()
         large, small = sympy.sift(Mul.make_args(term), lambda f: f.has(*_LARGE), binary=True)

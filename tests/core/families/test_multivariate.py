@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from symderive.reference.oracle import evaluate
 
 from symderive.core.arrays import Axis, Element, InverseEntry, Tabulated, index, size, symbol
 from symderive.core.families.multivariate import FAMILIES
 from symderive.core.families.table import bind
+from symderive.reference.oracle import evaluate
 
 SCALE = np.array([[2.0, 0.5, 0.0], [0.5, 1.0, -0.25], [0.0, -0.25, 1.5]])
 NUMBERS = {
