@@ -40,7 +40,7 @@ def descend(
     stops once a full step would gain less than that fraction of the potential.
     """
     f, g, h = evaluate(u)
-    size = min(abs(f), 1.0) or 1.0
+    size = min(abs(f), 1.0) if abs(f) > 1e-30 else 1.0
     damping, last_damping, idle, last_gain = least_damping, 1e-3, 0, inf
     pivots = units = None
     for count in range(most_steps):

@@ -51,6 +51,12 @@ class Entries:
             raise InputError(f"There is no entry {name}.", f"The entries are {shown}.")
         return found
 
+    def positions(self, name: object) -> range:
+        """Where a whole variable, or one entry, lies."""
+        if (known := canonical(str(name))) in self.slices:
+            return range(self.size)[self.slices[known]]
+        return range(at := self.position(name), at + 1)
+
     def filled(self, values: Any, what: str) -> np.ndarray:
         """A vector from values by name, or in order. Entries that are not named are NaN."""
         vector = np.empty(self.size)

@@ -22,7 +22,7 @@ from symderive.derive.results import Derived
 from symderive.derive.tidy import tidy
 from symderive.inference.analytic import solve_mode
 from symderive.inference.derived import read_derived
-from symderive.inference.exact_mode import ByName, ExactMode, for_users
+from symderive.inference.exact_mode import ByName, ExactMode
 from symderive.inference.expected import stand_in
 from symderive.inference.geometry import PrincipalAxes
 from symderive.inference.laplace import Propagated
@@ -53,7 +53,7 @@ class ExactLaplace(Derived):
         return tidy(expr, assuming(self.scope, self.requires))
 
     def _shown(self, expr: Expr) -> Expr:
-        return for_users(expr, self.mode.joint)
+        return self.mode.found[0].for_users(expr)
 
     def _roots(self, variances: list[Expr]) -> ByName:
         roots = (self._shown(self._tidy(sympy.sqrt(each))) for each in variances)
@@ -61,7 +61,7 @@ class ExactLaplace(Derived):
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.mode.joint.scope.names
+        return self.mode.found[0].joint.scope.names
 
     @property
     def hessian(self) -> ImmutableMatrix:
@@ -92,7 +92,9 @@ class ExactLaplace(Derived):
     @property
     def _log_evidence(self) -> Expr:
         height = self._tidy(
-            substitute(_opened(self.mode.joint.log.expr, self.mode), self.mode.found[0].point)
+            substitute(
+                _opened(self.mode.found[0].joint.log.expr, self.mode), self.mode.found[0].point
+            )
         )
         determinant = self._tidy(self.precision.det(method="berkowitz"))
         return height + len(self.names) * sympy.log(2 * sympy.pi) / 2 - sympy.log(determinant) / 2
@@ -114,7 +116,7 @@ class ExactLaplace(Derived):
 
     def propagate(self, formula: Any) -> Propagated:
         """The value at the mode of a scalar formula, and its deviation to first order."""
-        joint, point = self.mode.joint, self.mode.found[0].point
+        joint, point = self.mode.found[0].joint, self.mode.found[0].point
         read = read_derived(formula, joint.scope, joint.definitions)
         if not isinstance(read.expr, Expr) or hasattr(read.expr, "axes"):
             raise InputError("A fit in closed form propagates to one number at a time.")
@@ -156,7 +158,7 @@ def _opened(expr: Expr, mode: ExactMode) -> Expr:
 
 
 def _expected_hessian(mode: ExactMode) -> ImmutableMatrix:
-    (problem, copies), point = stand_in(mode.joint), mode.found[0].point
+    (problem, copies), point = stand_in(mode.found[0].joint), mode.found[0].point
     thawed = {copy.symbol: each.symbol for each, copy in copies.items()}
 
     def entry(x: Expr, y: Expr) -> Expr:
@@ -180,7 +182,9 @@ def exact_laplace(joint: Joint, curvature: str) -> ExactLaplace:
         left = sympy.Add(*(sympy.Mul(-h, c, evaluate=False) for h, c in pairs), evaluate=False)
         reason = f"The covariance inverts minus the Hessian: row {i + 1} times column {j + 1}"
         steps.append(
-            Step(reason, Claim(left, S(int(i == j)), mode.scope, conditions=mode.requires))
+            Step(
+                reason, Claim(left, S(int(i == j)), mode.scope, conditions=mode.found[0].conditions)
+            )
         )
     derivation = (*mode.derivation, *steps)
     return ExactLaplace(mode, curvature, precision, spread, mode.scope, mode.requires, derivation)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import sympy
-from sympy import Basic, Expr, ImmutableMatrix, Symbol
+from sympy import Basic, Expr, ImmutableMatrix, Rational, Symbol
 
 from symderive.core.claims import Step
 from symderive.core.contractions import symbols_in
@@ -16,11 +16,12 @@ from symderive.core.display import Block, Text, conditions_block, math
 from symderive.core.names import canonical
 from symderive.core.printing import to_plain, to_text
 from symderive.core.problem import Joint
-from symderive.core.scope import Scope
+from symderive.core.scope import Declaration, Scope
+from symderive.derive.conditions import assuming
 from symderive.derive.results import Derived
 from symderive.derive.values import value_of
 
-Point = dict[Symbol, Expr]
+_DIGITS = 60
 
 
 class ByName(Mapping[str, Any]):
@@ -42,90 +43,125 @@ class ByName(Mapping[str, Any]):
         return repr(self._values)
 
 
-class Stationary(NamedTuple):
-    """A point where the gradient vanishes. It is a "maximum" where `requires` holds."""
+@dataclass(frozen=True, eq=False)
+class Stationary:
+    """A point where the joint's gradient vanishes. It is of its `kind` where `requires` holds.
 
-    point: Point
-    kind: str
+    `roots` are the symbols in it that stand for real roots of polynomials.
+    """
+
+    joint: Joint
+    point: dict[Symbol, Expr]
+    roots: dict[Symbol, Expr]
     hessian: ImmutableMatrix
-    requires: Basic
+    kind: str = "maximum"
+    requires: Basic = sympy.true
 
+    @property
+    def scope(self) -> Scope:
+        """The names that the point is written in."""
+        own = self.joint.scope
+        facts = tuple(fact for fact in own.facts if not symbols_in(fact) & {*self.point})
+        scope = assuming(Scope((), own.parameters, facts), self.joint.conditions)
+        for name, root in self.roots.items():
+            near = Rational(str(root.evalf(8)))
+            bracket = Declaration(name.name, (), near - abs(near) / 10**5, near + abs(near) / 10**5)
+            scope = replace(scope, parameters=(*scope.parameters, bracket))
+        return scope
 
-def for_users(expr: Basic, joint: Joint) -> Basic:
-    """Plain SymPy. What depends on bound data alone becomes a number."""
-    known = {*joint.data.values, *(each.name for each in joint.data.sizes)}
-    names = {each.name for each in symbols_in(expr)}
-    if names and names <= known and isinstance(expr, Expr):
-        return sympy.Float(number(expr, joint))
-    return to_plain(expr, joint.scope)
+    @property
+    def conditions(self) -> Basic:
+        """`requires`, and the equations of the roots."""
+        equations = (sympy.Eq(root.poly.as_expr(name), 0) for name, root in self.roots.items())
+        return sympy.And(self.requires, *equations)
 
-
-def number(expr: Expr, joint: Joint) -> float:
-    if not symbols_in(expr):
-        found = complex(expr.evalf(30, chop=1e-100))
+    def number(self, expr: Expr) -> float:
+        """The value of an expression in the bound data, or NaN if it is not real."""
+        expr = expr.xreplace({name: root.evalf(_DIGITS) for name, root in self.roots.items()})
+        if symbols_in(expr):
+            return float(value_of(expr, self.scope, self.joint.data, {}))
+        found = complex(expr.evalf(_DIGITS // 2, chop=1e-100))
         return found.real if abs(found.imag) <= 1e-20 * abs(found) else np.nan
-    return float(value_of(expr, joint.scope.holding(joint.scope.names), joint.data, {}))
+
+    def for_users(self, expr: Expr) -> Expr:
+        """Plain SymPy. What depends on bound data alone becomes a number."""
+        data, names = self.joint.data, {each.name for each in symbols_in(expr)}
+        if names and names <= {*data.values, *(each.name for each in data.sizes)}:
+            return sympy.Float(self.number(expr))
+        plain = {to_plain(name, self.scope): root for name, root in self.roots.items()}
+        return to_plain(expr, self.scope).xreplace(plain)
+
+    @property
+    def values(self) -> ByName:
+        return ByName({x.name: self.for_users(value) for x, value in self.point.items()})
+
+    def equations(self) -> list[Block]:
+        def line(x: Symbol, value: Expr) -> Block:
+            is_known = not value.is_Rational and not self.for_users(value).free_symbols
+            tail = (" ≈ ", f"{self.number(value):.12g}") if is_known else ()
+            return math(x, " = ", value, *tail, scope=self.scope)
+
+        return [line(x, value) for x, value in self.point.items()]
+
+    def provisos(self) -> list[Block]:
+        roots: list[Block] = [
+            Text("where ", name, f" ≈ {float(root):.12g} is a root of ", root.poly.as_expr(name))
+            for name, root in self.roots.items()
+        ]
+        return roots + conditions_block(self.requires, self.scope)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ExactMode(Derived, Mapping[str, Any]):
     """A mode in closed form: a mapping from each variable's name to a SymPy expression.
 
-    It holds under `conditions`. `stationary` lists every real stationary point that was found in
-    the support, as its values and its kind: "maximum", "minimum", "saddle" or "singular".
+    It holds under `conditions`. `stationary` lists the real stationary points that were found in
+    the support, each as its values and its kind: "maximum", "minimum", "saddle" or "singular".
     """
 
-    joint: Joint
     found: tuple[Stationary, ...]
     scope: Scope
     requires: Basic
     derivation: tuple[Step, ...]
     notes: tuple[str, ...]
-    status = "interior"
     method = "analytic"
 
-    def _values(self, of: Stationary) -> ByName:
-        return ByName({x.name: for_users(value, self.joint) for x, value in of.point.items()})
+    @property
+    def status(self) -> str:
+        return "interior" if self.found[0].kind == "maximum" else "degenerate"
 
     def __getitem__(self, name: object) -> Any:
-        return self._values(self.found[0])[name]
+        return self.found[0].values[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.joint.scope.names)
+        return (x.name for x in self.found[0].point)
 
     def __len__(self) -> int:
-        return len(self.joint.scope.names)
+        return len(self.found[0].point)
 
     @property
     def stationary(self) -> tuple[tuple[ByName, str], ...]:
-        return tuple((self._values(each), each.kind) for each in self.found)
+        return tuple((each.values, each.kind) for each in self.found)
 
     @property
     def others(self) -> tuple[ByName, ...]:
-        return tuple(values for values, kind in self.stationary[1:] if kind == "maximum")
-
-    def equations(self, of: Stationary) -> list[Block]:
-        def line(x: Symbol, value: Expr) -> Block:
-            shown = for_users(value, self.joint)
-            tail = (" ≈ ", shown.evalf(12)) if shown.isnumber and not value.is_Rational else ()
-            return math(x, " = ", value, *tail, scope=self.scope)
-
-        return [line(x, value) for x, value in of.point.items()]
+        return tuple(each.values for each in self.found[1:] if each.kind == "maximum")
 
     def remarks(self) -> list[Block]:
-        blocks = conditions_block(self.requires, self.scope)
+        blocks = self.found[0].provisos()
         for each in self.found[1:]:
-            blocks += [Text(f"Another stationary point ({each.kind}):"), *self.equations(each)]
-            blocks += conditions_block(each.requires, self.scope)
+            heading = Text(f"Another stationary point ({each.kind}):")
+            blocks += [heading, *each.equations(), *each.provisos()]
         return blocks + [Text(note) for note in self.notes]
 
     def describe(self) -> list[Block]:
-        return [*self.equations(self.found[0]), *self.remarks()]
+        return [*self.found[0].equations(), *self.remarks()]
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "mode": {x.name: to_text(v, self.scope) for x, v in self.found[0].point.items()},
-            "conditions": to_text(self.requires, self.scope),
+            "conditions": to_text(self.found[0].conditions, self.scope),
+            "status": self.status,
             "method": self.method,
             "notes": list(self.notes),
         }

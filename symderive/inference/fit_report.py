@@ -108,7 +108,9 @@ def report(fit: Laplace) -> list[Block]:
     blocks = [*abridged(("name", "mode", "sd", "conditional sd"), rows), *_correlations(fit)]
     if fit.regular:
         blocks.append(
-            Text(f"Log evidence {fit.log_evidence:.8g}, from the {fit.curvature} curvature.")
+            Text(
+                f"Log evidence {round(fit.log_evidence, 6) + 0}, from the {fit.curvature} curvature."
+            )
         )
         blocks += fit.quality().describe()
     return blocks + [Text(note) for note in notes(fit)]

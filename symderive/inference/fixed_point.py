@@ -56,14 +56,16 @@ def iterate(surface: Surface, start: Any) -> tuple[Summit, str]:
             for name in surface.space.free.slices:
                 u = _solved(surface, u, name)
             f, _, h = surface.evaluate(u)
-            if not np.isfinite(h).all() or np.abs(u).max() > 1e30:
-                raise _fails(f"after {sweep} sweeps the points have run away, or left the domain.")
+            if not np.isfinite(h).all():
+                raise _fails(f"in sweep {sweep} it leaves the domain of the density.")
+            if np.abs(u).max() > 1e30:
+                break
             move = np.abs(u - before)
             if np.all((move * np.abs(h.diagonal()) ** 0.5 < 1e-12) | (move <= 1e-14 * np.abs(u))):
                 return _arrived(surface, End(u, f, h, "stalled", sweep), first)
         rate = contraction(surface, h)
-    if rate > 1:
-        raise _fails(f"each sweep multiplies the error by {rate:.4g}, as it does near a saddle.")
+    if rate > 1 or sweep < _MOST_SWEEPS:
+        raise _fails(f"each sweep multiplies the error by {rate:.4g}, so the points run away.")
     raise _fails(
         f"the variables are so strongly coupled that each sweep keeps {rate:.6g} of the error, "
         f"and {_MOST_SWEEPS} sweeps were not enough."

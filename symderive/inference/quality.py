@@ -45,8 +45,12 @@ def _student(u: np.ndarray, centre: np.ndarray, root: np.ndarray) -> np.ndarray:
     return constant - np.linalg.slogdet(root)[1] - (_DEGREES + d) / 2 * np.log1p(squares / _DEGREES)
 
 
+def _side(d: int, count: int) -> int:
+    return min(int(count ** (1 / d)), 1200) // 2 * 2 + 1
+
+
 def _grid(d: int, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    side = min(int(count ** (1 / d)), 1200) // 2 * 2 + 1
+    side = _side(d, count)
     places = np.indices((side,) * d).reshape(d, -1).T
     t = (2 * places / (side - 1) - 1) * _REACH[d]
     log_volume = np.log(np.cosh(t) * 2 * _REACH[d] / (side - 1)).sum(axis=1)
@@ -76,11 +80,13 @@ def uses_grid(surface: Surface, count: int) -> bool:
     return d <= QUADRATURE_DIMENSION and count >= 41**d
 
 
-def nodes(fit: Laplace, count: int, first: int = 0) -> Nodes:
+def nodes(fit: Laplace, count: int, first: int = 0, scattered: bool = False) -> Nodes:
     """Nodes around every mode. Coordinate `first` is constant across each slice of a grid."""
     surface, summits = fit.mode.surface, fit.mode.summits[:4]
     space, d = surface.space, surface.space.free.size
-    z, log_volume, coarse, rim = (_grid if uses_grid(surface, count) else _draws)(d, count)
+    z, log_volume, coarse, rim = (_draws if scattered or not uses_grid(surface, count) else _grid)(
+        d, count
+    )
     order = np.roll(np.arange(d), -first)
     roots = [
         np.linalg.cholesky(s.covariance[np.ix_(order, order)])[np.argsort(order)] for s in summits
@@ -152,8 +158,8 @@ class Quality(Described):
         return [
             Text(
                 f"The approximation is {self.verdict}: by {self.method}, probabilities are off by "
-                f"at most {self.distance:.2g}, and the log evidence is {self.log_evidence:.8g} "
-                f"± {self.error:.1g}."
+                f"at most {max(self.distance, 1e-3):.2g}, and the log evidence is {round(self.log_evidence, 6) + 0} "
+                f"± {max(self.error, 1e-6):.1g}."
             )
         ]
 
@@ -181,7 +187,7 @@ def assess(fit: Laplace, count: int | None) -> Quality:
     mean = weights @ found.x
     sd = np.sqrt(weights @ (found.x - mean) ** 2)
     return Quality(
-        ("good" if distance < 0.05 else "fair" if distance < 0.2 else "poor")
+        ("good" if distance < 0.05 else "fair" if distance < 0.25 else "poor")
         if trusted
         else "undecided",
         distance,
@@ -193,3 +199,23 @@ def assess(fit: Laplace, count: int | None) -> Quality:
         "quadrature" if grid else "importance sampling",
         size,
     )
+
+
+def marginal(fit: Laplace, at: int) -> tuple[np.ndarray, np.ndarray]:
+    """Values of one entry, and the density's own marginal at each."""
+    surface = fit.mode.surface
+    count, d = node_count(surface), surface.space.free.size
+    with np.errstate(all="ignore"):
+        found = nodes(fit, count, min(at, d - 1))
+    x, weights = found.x[:, at], np.exp(found.log_weight - np.logaddexp.reduce(found.log_weight))
+    values, slices = np.unique(x[weights > 0], return_inverse=True)
+    if uses_grid(surface, count) and len(values) <= _side(d, count) and len(fit.mode.summits) == 1:
+        return values, np.bincount(slices, weights[weights > 0]) / np.gradient(values)
+    if uses_grid(surface, count):
+        # The entry varies across the grid's slices, and bins would beat against the grid.
+        with np.errstate(all="ignore"):
+            found = nodes(fit, count, scattered=True)
+        x, weights = found.x[:, at], np.exp(found.log_weight - found.log_weight.max())
+    ends = np.quantile(x, [5e-4, 1 - 5e-4], weights=weights, method="inverted_cdf")
+    density, edges = np.histogram(x, 50, tuple(ends), weights=weights, density=True)
+    return (edges[:-1] + edges[1:]) / 2, density

@@ -171,8 +171,14 @@ def search(surface: Surface, start: Any) -> tuple[list[Summit], Summit | None]:
 
 def _judged(surface: Surface, found: list[Summit]) -> tuple[list[Summit], Summit | None]:
     modes = [each for each in found if each.status not in (*_NO_MODE, "saddle")]
-    above = found[0] if found[0].status in _NO_MODE else None
-    if above and not (modes := [each for each in modes if each.status == "interior"]):
+    highest = min(each.potential for each in modes) + 1e-6 if modes else np.inf
+    above = next((s for s in found if s.status in _NO_MODE and not s.potential > highest), None)
+    if above:
+        # A point as high as the limit is on the way to it, where rounding hides the slope.
+        modes = [
+            s for s in modes if s.status == "interior" and s.potential > above.potential + 1e-6
+        ]
+    if above and not modes:
         way = heading_text(surface, above)
         raise Divergent(f"The density has no mode: it {rising_text(above)} as {way}.", way)
     if not modes:

@@ -17,10 +17,7 @@ _SECONDS = 8.0
 
 
 def no_closed_form(reason: str) -> Unsupported:
-    return Unsupported(
-        f"The mode has no closed form here: {reason}. With a value for every parameter, from "
-        ".given(...), the numeric search applies."
-    )
+    return Unsupported(f"The mode has no closed form here: {reason}.")
 
 
 def outside_sums(expr: Expr, unknowns: frozenset[Symbol]) -> Expr:

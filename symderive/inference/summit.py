@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from symderive.inference.descent import End, has_left
+from symderive.inference.descent import End
+from symderive.inference.entries import Named
 from symderive.inference.surface import Surface
 
 Status = Literal[
@@ -55,15 +56,18 @@ def split(hessian: np.ndarray, error: np.ndarray | float = 0.0) -> Split:
 
 
 def examine(surface: Surface, end: End, start: np.ndarray) -> Summit:
+    u, h = end.u, end.hessian
     if end.state == "converged" and surface.joint and not surface.may_break:
-        h = end.hessian
         covariance = dposv(h, surface.identity)[1]
-        if covariance.diagonal().dot(h.diagonal()) < 1 / _DOUBTFUL:
-            return Summit(end.u, end.potential, "interior", h, covariance)
-    u = end.u
+        variances = covariance.diagonal()
+        # A long descent may have followed a slope until it was lost in rounding.
+        if variances.dot(h.diagonal()) < 1 / _DOUBTFUL and (
+            (end.steps < 15 and u.dot(h.dot(u)) > 1e-6) or not _wide(u, variances).any()
+        ):
+            return Summit(u, end.potential, "interior", h, covariance)
     unknown = np.full((len(u), len(u)), np.nan)
     gone = Summit(u, end.potential, "unbounded", unknown, unknown, heading=u - start)
-    if end.state == "runaway" or has_left(u, surface.logs):
+    if end.state == "runaway" and not np.abs(surface.evaluate(u)[1] * u).max() < 1e-3:
         return gone
     u, (f, g, h) = _polished(surface, u)
     error = surface.hessian_error(u)
@@ -73,23 +77,38 @@ def examine(surface: Surface, end: End, start: np.ndarray) -> Summit:
     root, null = split(h, error)
     if exits := _exits(surface, u, f, null):
         return kink._replace(status="saddle", exits=exits)
-    if surface.logs is not None and (null.size or np.abs(g @ root).max() > 0.01):
-        # Rounding ends a fall into a funnel, with the slope of its log coordinate undiminished.
-        if (surface.logs & (np.abs(u - start) > 12) & (np.abs(g) > 0.01)).any():
-            return gone
-    if np.abs(g @ root).max(initial=0) > 0.01 or _has_kink(surface, u, g, h, root, null):
+    is_pulled = np.abs(g @ root).max(initial=0) > 0.01
+    # Rounding ends a fall into a funnel, with the slope of its log coordinate undiminished.
+    falling = surface.space.bounded & (np.abs(u - start) > 12) & (np.abs(g) > 0.01)
+    if falling.any() and (null.size or is_pulled):
+        return gone
+    if is_pulled or _has_kink(surface, u, g, h, root, null):
         return kink
-    step = -root @ (g @ root)
-    root, unsteady = _steady(surface, u, g, step, root)
-    null = np.hstack([null, unsteady])
+    return _by_curvature(surface, kink, g, Split(root, null))
+
+
+def _wide(u: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    return (variances > 1e6 * u * u) & (u != 0)
+
+
+def _by_curvature(surface: Surface, at: Summit, g: np.ndarray, directions: Split) -> Summit:
+    """Sort a stationary point that has nothing higher nearby."""
+    u, step = at.u, -directions.root @ (g @ directions.root)
+    root, unsteady = _steady(surface, u, g, step, directions.root)
+    null = np.hstack([directions.null, unsteady])
+    found = at._replace(status="flat", covariance=root @ root.T, null=null)
+    variances = (directions.root**2).sum(axis=1)
+    if limit := _limit(surface, found, step * bool(unsteady.size), _wide(u, variances)):
+        return limit
     if not null.size:
-        return Summit(u, f, "interior", h, root @ root.T)
-    found = Summit(u, f, "flat", h, root @ root.T, null)
-    if unsteady.size and (drifting := _drift(surface, found, step)):
-        return drifting
+        return found._replace(status="interior", null=None)
     if all(_is_level(surface, found, root, direction) for direction in null.T):
         return found
-    return found._replace(status="degenerate")
+    # Newton's steps towards a peak without curvature form a geometric series.
+    _, slope, curvature = surface.evaluate(u + step)
+    ratio = -(slope @ step) / max(step @ curvature @ step, 1e-300)
+    top = u + step / (1 - ratio) if 0 < ratio < 0.95 else u
+    return found._replace(status="degenerate", u=top if surface.values(top) <= at.potential else u)
 
 
 def _polished(surface: Surface, u: np.ndarray) -> tuple[np.ndarray, tuple]:
@@ -184,21 +203,46 @@ def _steady(
     return Split(np.delete(root, level, axis=1), np.hstack([null, root[:, level]]))
 
 
-def _drift(surface: Surface, found: Summit, step: np.ndarray) -> Summit | None:
-    """The summit as a limit, if the steps never shrink: on the boundary, or at infinity."""
+def _headings(
+    surface: Surface, u: np.ndarray, step: np.ndarray, wide: np.ndarray
+) -> list[np.ndarray]:
+    """Ways in which the search may have been going on for ever."""
+    space = surface.space
+    emptying = np.where(space.bounded & (np.abs(step) > 0.05), step, 0.0)
+    for each in space.declared.variables:
+        if each.structure == "simplex":
+            weights = Named(space.declared, space.to_declared(u))[each.name]
+            small = 1.0 * (weights < 1e-9)
+            emptying[space.free.slices[each.name]] = (small[..., -1:] - small[..., :-1]).ravel()
+    moving = np.where(np.abs(step) > 1e-4 * np.abs(u), step, 0.0)
+    far_out = np.where(space.bounded & (np.abs(u) > 20), np.sign(u), 0.0)
+    found = emptying, far_out, moving, np.where(wide, u, 0.0)
+    return [each for each in found if each.any()]
+
+
+def _limit(surface: Surface, found: Summit, step: np.ndarray, wide: np.ndarray) -> Summit | None:
+    """The summit as a limit on the boundary or at infinity, if some way on never leads down."""
     u, space = found.u, surface.space
-    heading = np.where(space.bounded & (np.abs(step) > 0.05), step, 0.0)
-    if heading.any():
-        near, far = (space.to_declared(u + length * heading) for length in (20, 40))
-        finite = np.all(np.abs(far) <= 2 * np.abs(near) + 1e-300)
-        return found._replace(status="boundary" if finite else "at infinity", heading=heading)
-    relative = np.abs(step) / np.maximum(np.abs(u), 1e-300)
-    heading = np.where(relative > 1e-4, step, 0.0)
-    values = surface.values(u + np.geomspace(1e2, 1e9, 8)[:, None] * heading)
-    rises = np.isfinite(values) & (values > found.potential + _tolerance(found.potential))
-    behind = surface.values(u - np.array([[1e2], [1e4]]) * heading).max()
-    if heading.any() and not rises.any() and behind > found.potential + 1e-6:
-        return found._replace(status="at infinity", heading=heading)
+    level = found.potential + _tolerance(found.potential)
+    for heading in _headings(surface, u, step, wide):
+        in_logs = not heading[~space.bounded].any()
+        heading = heading / np.abs(heading).max() if in_logs else heading
+        lengths = np.array([5.0, 40, 200]) if in_logs else np.geomspace(1, 1e26, 27)
+        ahead = surface.values(u + lengths[:, None] * heading)
+        behind = surface.values(u - 3 * lengths[:, None] * heading)
+        # Far ahead the map may round to the boundary itself, where the formula is undefined.
+        falls = np.isfinite(ahead) & (
+            ahead > level + 1e-13 * np.nan_to_num(behind, posinf=0) * (not in_logs)
+        )
+        falls[0] |= ahead[0] == np.inf
+        if falls.any() or not behind.max() > level:
+            continue
+        near, far = space.to_declared(u + np.array([[20], [40]]) * heading)
+        if not in_logs or np.any(np.abs(far) > 2 * np.abs(near) + 1e-300):
+            return found._replace(status="at infinity", heading=heading)
+        assert found.null is not None
+        null = found.null if found.null.size else heading[:, None]
+        return found._replace(status="boundary", heading=heading, null=null)
     return None
 
 

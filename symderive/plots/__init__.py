@@ -1,1 +1,6 @@
-"""Pictures of results. Needs matplotlib."""
+"""Pictures of results. Drawing one needs matplotlib."""
+
+from symderive.plots.audits import audit
+from symderive.plots.fits import contours, marginals
+
+__all__ = ["audit", "contours", "marginals"]
