@@ -36,7 +36,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
 @pytest.mark.parametrize(
     "content",
     [
-        '{"site": ["north", "south"], "dose": [1.5, 4], "Gain": [2, -3], "note": "x"}',
+        '{"site": ["north", "south"], "dose": ["1.5", "4"], "Gain": [2, -3], "note": "x"}',
         '[{"site": "north", "dose": 1.5, "gain": 2}, {"site": "south", "dose": 4, "gain": -3}]',
     ],
 )
@@ -52,6 +52,8 @@ def test_json_holds_columns_or_rows(tmp_path, content):
         ("d.csv", CLEAN.replace("-3", "3 kg"), r"d\.csv:3: '3 kg' in column gain is not a number"),
         ("d.csv", CLEAN.replace("1.5", "1,5"), r"d\.csv:2: This row has 4 cells"),
         ("d.csv", CLEAN + "Total,1201.75,-1\n", r"d\.csv:4: .* summary"),
+        ("d.csv", "site;dose;gain\nnorth;1.234;2\n", r"could be 1\.234 or 1234"),
+        ("d.csv", CLEAN + "North,1,1\n", r"d\.csv:4: .* both 'north' and 'North'"),
         ("d.csv", "p,q\n1,2\n", "No row names a column"),
         ("d.csv", "", "empty"),
         ("d.csv", "dose,Gain,GAIN\n1,2,3\n", "could each be gain"),
