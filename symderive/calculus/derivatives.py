@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -16,9 +16,13 @@ from symderive.calculus.sweeps import Forward, is_active, partials, reverse
 from symderive.core.errors import Unsupported
 
 
-def program(lowered: Lowered, *wanted: str) -> Program:
-    """The program whose results are `wanted`: value, gradient, hessian, hvp or jacobian."""
-    derivatives = _Derivatives(lowered)
+def program(lowered: Lowered, *wanted: str, by: Collection[str] | None = None) -> Program:
+    """The program whose results are `wanted`: value, gradient, hessian, hvp or jacobian.
+
+    The derivatives are by the variables named in `by`, or by all. The program reads them all.
+    """
+    chosen = tuple(each for each in lowered.variables if by is None or each.name in by)
+    derivatives = _Derivatives(lowered, chosen)
     results = tuple(getattr(derivatives, name) for name in wanted)
     directions = derivatives.directions if "hvp" in wanted else ()
     return Program(lowered.graph, lowered.variables, results, directions)
@@ -43,8 +47,12 @@ def _merged(blocks: Iterable[Block]) -> tuple[Block, ...]:
 
 
 class _Derivatives:
-    def __init__(self, lowered: Lowered) -> None:
-        self.lowered, self.variables = lowered, lowered.variables
+    def __init__(self, lowered: Lowered, variables: tuple[Array, ...]) -> None:
+        self.lowered, self.variables = lowered, variables
+
+    def _gradient(self, root: Node) -> tuple[Block, ...]:
+        chosen = set(self.variables)
+        return _merged(block for block in reverse(root) if block.places[0].attr in chosen)
 
     @cached_property
     def _blocks(self) -> list[Block]:
@@ -67,7 +75,7 @@ class _Derivatives:
                 "This formula is an array, and only a scalar has a gradient and a Hessian. "
                 "Use its Jacobian."
             )
-        return Result("gradient", (self.variables,), _merged(reverse(self._blocks[0].value)))
+        return Result("gradient", (self.variables,), self._gradient(self._blocks[0].value))
 
     @cached_property
     def hvp(self) -> Result:
@@ -77,13 +85,14 @@ class _Derivatives:
             graph.sum_over(value * graph.load(along[place.attr], *place.args), place.axes)
             for value, (place,) in _differentiable(self.gradient.blocks)
         ]
-        return Result("hvp", (self.variables,), _merged(reverse(graph.total(terms))))
+        return Result("hvp", (self.variables,), self._gradient(graph.total(terms)))
 
     @cached_property
     def jacobian(self) -> Result:
         if not self.lowered.value.dimensions:
             return replace(self.gradient, name="jacobian")
-        forward = Forward([block.value for block in self._blocks], lambda node, place: True)
+        chosen = set(self.variables)
+        forward = Forward([each.value for each in self._blocks], lambda _, at: at.attr in chosen)
         blocks = _merged(each for block in self._blocks for each in forward.blocks(block))
         return Result("jacobian", (*self.lowered.value.dimensions, self.variables), blocks)
 
@@ -97,7 +106,8 @@ class _Derivatives:
             for node in reachable([value], lambda node: node not in first_row):
                 first_row[node] = order[place.attr]
         forward = Forward(
-            [row.value for row in rows], lambda node, place: order[place.attr] >= first_row[node]
+            [row.value for row in rows],
+            lambda node, place: order.get(place.attr, -1) >= first_row[node],
         )
         entries = (entry for row in rows for entry in forward.blocks(row))
         upper = (

@@ -18,7 +18,7 @@ _LARGEST_EXCESS = 300.0
 
 
 def of_exponentials(kind: str, terms: Sequence[Sequence[Node]], axis: Axis | None) -> Node:
-    """The "pivot", "scaled" or "log" of (weight, exponent) terms, or of one along an axis."""
+    """An `Exponentials` node of some (weight, exponent) terms, or of one along an axis."""
     weights, exponents = zip(*terms, strict=True)
     graph = weights[0].graph
     if kind == "log" and len(terms) == 2:
@@ -42,11 +42,18 @@ def of_exponentials(kind: str, terms: Sequence[Sequence[Node]], axis: Axis | Non
     if kind == "log":
         others = zip(chosen, map(graph.exp, excesses), strict=True)
         return pivot + graph.log1p(total([graph.select(at, 0, term) for at, term in others]))
+    capped = list(map(_capped, weights, excesses))
     balanced = all(w.op == "const" for w in weights) and not sum(w.attr for w in weights)
     grow = graph.expm1 if balanced else graph.exp
-    return total(
-        [w * grow(_capped(w, excess)) for w, excess in zip(weights, excesses, strict=True)]
-    )
+    scaled = total([w * grow(excess) for w, excess in zip(weights, capped, strict=True)])
+    if kind == "scaled":
+        return scaled
+    if not any(weight.equals(1) and exponent.equals(0) for weight, exponent in terms):
+        return graph.log(scaled)
+    shares = zip(chosen, weights, map(graph.exp, capped), strict=True)
+    beyond_one = total([graph.select(at, w - 1, w * share) for at, w, share in shares])
+    near_one = graph.lt(graph.abs(beyond_one), 0.5)
+    return graph.branch(near_one, graph.log1p(beyond_one), graph.log(scaled))
 
 
 def _along(axis: Axis, terms: Sequence[Node]) -> Node:

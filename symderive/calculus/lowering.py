@@ -18,7 +18,7 @@ from symderive.calculus import arithmetic
 from symderive.calculus.exponentials import of_exponentials
 from symderive.calculus.graph import Array, Axis, Graph, Node, in_order
 from symderive.calculus.inputs import IndexCheck, Inputs
-from symderive.calculus.program import Block, Result
+from symderive.calculus.program import Block, Program, Result
 from symderive.calculus.rewriting import rewrite, substitute
 from symderive.calculus.stable.nodes import Call, Exponentials
 from symderive.calculus.stable.rules import Stabiliser
@@ -26,6 +26,7 @@ from symderive.core import arrays
 from symderive.core.errors import Unsupported
 from symderive.core.primitives import OPERATIONS, lookup
 from symderive.core.problem import Problem
+from symderive.core.recipes import polynomial
 from symderive.core.scope import Scope
 from symderive.core.signs import declaration_of
 
@@ -50,28 +51,31 @@ class Lowered:
     value: Result
     checks: tuple[IndexCheck, ...]
     origins: dict[Node, Basic]
-    lock: RLock = field(default_factory=RLock)
+    lock: RLock
 
 
 def lower(problem: Problem) -> Lowered:
     """The graph of a problem. It depends on the expression and the scope, never on the data."""
-    return _lower(problem.expr, problem.scope)
+    return lower_all((problem.expr,), problem.scope)[0]
 
 
 @lru_cache(maxsize=64)
-def _lower(expr: Basic, scope: Scope) -> Lowered:
-    lowering = _Lowering(expr, scope)
-    graph, inputs = lowering.graph, lowering.inputs
+def lower_all(exprs: tuple[Basic, ...], scope: Scope) -> tuple[Lowered, ...]:
+    """Several formulas on one graph. They differ only in `value`, and may share a Program."""
+    lowering = _Lowering(sympy.Tuple(*exprs), scope)
+    graph, inputs, origins = lowering.graph, lowering.inputs, lowering.origins
     variables = tuple(inputs.array(name) for name in scope.names)
-    value = lowering.result(expr)
+    values = Program(graph, variables, tuple(map(lowering.result, exprs)))
     parameters = tuple(each for each in inputs.arrays.values() if each.role == "data")
-    origins = lowering.origins
     if parameters:
-        new = rewrite((block.value for block in value.blocks), arithmetic.zero_times_log)
-        blocks = tuple(block._replace(value=new[block.value]) for block in value.blocks)
-        value = Result("value", value.dimensions, blocks)
-        origins = {new.get(node, node): origin for node, origin in reversed(origins.items())}
-    return Lowered(graph, variables, parameters, value, tuple(inputs.checks.values()), origins)
+        new = rewrite(values.roots(), arithmetic.zero_times_log)
+        values = values.rewritten(lambda node, args: new[node])
+        origins = {new.get(node, node): origin for node, origin in origins.items()}
+    checks, lock = tuple(inputs.checks.values()), RLock()
+    return tuple(
+        Lowered(graph, variables, parameters, value, checks, origins, lock)
+        for value in values.results
+    )
 
 
 @dataclass(frozen=True)
@@ -212,6 +216,8 @@ class _Lowering:
         nodes = yield from self._reals(operands, place)
         if name in ("max", "min", "and", "or"):
             return reduce(partial(graph.call, name), nodes)
+        if name == "polynomial":
+            return polynomial(nodes[1:], nodes[0])
         return getattr(graph, name)(*nodes)
 
     def _comparison(self, name: str, sides: Iterable[Basic], place: _Place) -> Step[Node]:
@@ -227,15 +233,15 @@ class _Lowering:
         for factor in factors:
             if factor.is_Rational:
                 coefficient *= Fraction(factor.p, factor.q)
-            elif factor.is_Pow and factor.exp.is_Rational and factor.exp.q <= 2:
+            elif not factor.is_Pow or self.stabiliser.rewritten(factor) is not None:
+                above.append((yield factor, place))
+            elif factor.exp.is_Rational and factor.exp.q <= 2 and abs(factor.exp.p) <= 1024:
                 (base,) = yield from self._reals([factor.base], place)
                 whole, half = divmod(abs(factor.exp.p), factor.exp.q)
                 power = arithmetic.integer_power(base, whole) * (graph.sqrt(base) if half else 1)
                 (above if factor.exp.p > 0 else below).append(power)
-            elif factor.is_Pow and self.stabiliser.rewritten(factor) is None:
-                above.append(graph.pow(*(yield from self._reals(factor.args, place))))
             else:
-                above.append((yield factor, place))
+                above.append(graph.pow(*(yield from self._reals(factor.args, place))))
         small = coefficient.denominator == 1 and abs(coefficient) < 2**20
         if small and not below and len(above) == 1 and above[0].kind == "int":
             return above[0] * int(coefficient)

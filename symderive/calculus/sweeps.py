@@ -89,8 +89,7 @@ def reverse(root: Node) -> list[Block]:
         if adjoint.equals(0):
             continue
         if node.op == "load":
-            if node.attr.role == "variable":
-                blocks.append(Block(adjoint, (node,)))
+            blocks.append(Block(adjoint, (node,)))
         elif node.bound:
             pending[node.args[0]].append(_adjoint_of_body(node, adjoint))
         else:
@@ -133,7 +132,7 @@ class Forward:
     def _differential(self, node: Node, needed: Callable[[Node, Node], bool]) -> Differential:
         graph = node.graph
         if node.op == "load":
-            return {(node, graph.one): graph.one}
+            return {(node, graph.one): graph.one} if needed(node, node) else {}
         found: Differential = {}
 
         def add(key: tuple[Node, Node], coefficient: Node) -> None:

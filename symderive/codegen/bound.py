@@ -63,12 +63,13 @@ class Bound:
 
     def evaluate(self, node: Node, axes: Sequence[Axis]) -> np.ndarray:
         """A node that depends on the data alone, as an array with `axes`."""
-        if node.op == "load" and tuple(each.attr for each in node.args) == tuple(axes):
+        if node.op == "load" and [each.attr for each in node.args] == list(axes):
             found = self.values[node.attr.name][
                 tuple(slice(self.length(each.size)) for each in axes)
             ]
             return np.asarray(found)
-        signature = Signature(self.lowered.graph, self.lowered.parameters)
+        arrays = (each.attr for each in node.graph.nodes.values() if each.op == "load")
+        signature = Signature(node.graph, {each: None for each in arrays if each.role == "data"})
         function = python.loaded(python.function_of_node(node, axes, signature, NUMPY))
         found = function(*self.arguments(signature))
         return np.broadcast_to(found, [self.length(axis.size) for axis in axes])

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from symderive.calculus.derivatives import program
 from symderive.calculus.lowering import lower
 from symderive.codegen.bound import Bound
-from symderive.codegen.numpy_backend import compile_method
+from symderive.codegen.numpy_backend import NumpyMethod
 from symderive.core.errors import InputError
 from symderive.core.problem import Problem
 
@@ -18,7 +18,7 @@ BACKENDS = ("native", "numpy")
 
 
 class _Method:
-    """Compiles on first use, and then steps aside: the kernel holds the compiled function itself."""
+    """Compiles on first use, then steps aside: the kernel holds the compiled function itself."""
 
     def __init__(self, *wanted: str, doc: str) -> None:
         self.wanted, self.__doc__ = wanted, doc
@@ -31,7 +31,7 @@ class _Method:
             return self  # type: ignore[return-value]
         with kernel.lowered.lock:
             if self.name not in vars(kernel):
-                vars(kernel)[self.name] = kernel._compiled(self.wanted)
+                vars(kernel)[self.name] = kernel._compiled(self.name, self.wanted)
         return vars(kernel)[self.name]
 
 
@@ -88,12 +88,12 @@ class Kernel:
     def __repr__(self) -> str:
         return f"Kernel({', '.join(self._problem.scope.names)}; {self.backend})"
 
-    def _compiled(self, wanted: tuple[str, ...]) -> Callable[..., Any]:
+    def _compiled(self, name: str, wanted: tuple[str, ...]) -> Callable[..., Any]:
         if self.backend == "numpy":
-            return compile_method(wanted, self.bound)
+            return NumpyMethod(wanted, self.bound, name, self.__reduce__())
         from symderive.codegen.native.kernel import compile_program
 
-        return compile_program(program(self.lowered, *wanted), self.bound)
+        return compile_program(program(self.lowered, *wanted), self.bound, name, self.__reduce__())
 
 
 def compile_kernel(problem: Problem, backend: str = "native") -> Kernel:

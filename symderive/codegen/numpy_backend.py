@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -29,26 +30,31 @@ def generated(lowered: Lowered, wanted: tuple[str, ...]) -> tuple[Callable[..., 
         return python.loaded(python.function("kernel", asked, signature, NUMPY)), signature
 
 
-def compile_method(wanted: tuple[str, ...], bound: Bound) -> Callable[..., Any]:
-    function, signature = generated(bound.lowered, wanted)
-    data = bound.arguments(signature)
+class NumpyMethod:
+    """A kernel's method. It pickles as its `name` and the call that rebuilds its kernel."""
 
-    def variables(points: np.ndarray) -> Iterator[np.ndarray]:
+    def __init__(self, wanted: tuple[str, ...], bound: Bound, name: str, rebuild: tuple[Any, Any]):
+        self._function, signature = generated(bound.lowered, wanted)
+        self._bound, self._data = bound, bound.arguments(signature)
+        self._name, self._rebuild = name, rebuild
+
+    def __call__(self, x: ArrayLike, *direction: ArrayLike) -> Any:
+        bound = self._bound
+        if len(direction) != (self._name == "hvp"):
+            raise TypeError(f"{self._name} takes {'x and v' if self._name == 'hvp' else 'x alone'}")
+        arrays = bound.points_and_directions(x, *direction) if direction else (bound.points(x),)
+        return self._function(*chain.from_iterable(map(self._variables, arrays)), *self._data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kernel, arguments = self._rebuild
+        return getattr, (kernel(*arguments), self._name)
+
+    def _variables(self, points: np.ndarray) -> Iterator[np.ndarray]:
         start = 0
-        for shape in bound.shapes:
+        for shape in self._bound.shapes:
             end = start + math.prod(shape)
-            yield (
-                points[..., start:end].reshape(points.shape[:-1] + shape)
-                if shape
-                else points[..., start]
-            )
+            if shape:
+                yield points[..., start:end].reshape(points.shape[:-1] + shape)
+            else:
+                yield points[..., start]
             start = end
-
-    def method(x: ArrayLike) -> Any:
-        return function(*variables(bound.points(x)), *data)
-
-    def along(x: ArrayLike, v: ArrayLike) -> Any:
-        points, directions = bound.points_and_directions(x, v)
-        return function(*variables(points), *variables(directions), *data)
-
-    return along if "hvp" in wanted else method

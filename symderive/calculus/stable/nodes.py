@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import islice
 
 import sympy
 from sympy import Basic, Expr
@@ -10,11 +11,14 @@ from sympy.core.symbol import Str
 
 from symderive.core.arrays import Node, Total
 
+_SMALL = 120
+
 
 class Call(Node):
     """A graph operation by name, which no rewrite looks into again.
 
-    Besides the primitives there are "sum" and "product", of any number of arguments, and "branch".
+    Besides the graph's methods there are "sum", "product" and "polynomial" (the variable, then the
+    coefficients). "ln" and "ln_abs" are logs whose arguments are known to be in range.
     """
 
     def __new__(cls, name: str | Str, *operands: Basic | float) -> Call:
@@ -38,11 +42,21 @@ def below(a: Expr | float, b: Expr | float) -> Call:
     return Call("lt", a, b)
 
 
+def require(sign: Expr) -> Call:
+    """0, or NaN where `sign` is negative: what is left of a log's domain once it is taken apart."""
+    return Call("select", Call("le", 0, sign), 0, sympy.nan)
+
+
+def is_small(expr: Basic) -> bool:
+    """Whether `expr`, written out in full, is short enough to do algebra on."""
+    return next(islice(sympy.preorder_traversal(expr), _SMALL, None), None) is None
+
+
 class Exponentials(Node):
     """The sum of weight * exp(exponent) over some terms, measured from its largest exponent.
 
-    "pivot" is that exponent, "scaled" is the sum over exp(pivot), and "log" is the log of a sum
-    whose weights are all 1. The terms are listed, or are the body of one Total.
+    "pivot" is that exponent, "scaled" is the sum over exp(pivot), "log scaled" is the log of that,
+    and "log" is the log of a sum whose weights are all 1. The terms are listed, or are the body of one Total.
     """
 
     def __new__(cls, kind: str | Str, *terms: Expr) -> Exponentials:
@@ -63,6 +77,14 @@ class Exponentials(Node):
     @property
     def along_axis(self) -> bool:
         return isinstance(self.terms[0], Total)
+
+    @property
+    def pivot(self) -> Exponentials:
+        """Numeric weights do not move the pivot, so sums that differ only in those share one."""
+        if self.along_axis:
+            return Exponentials("pivot", *self.terms)
+        pairs = (term.operands for term in self.terms)
+        return Exponentials("pivot", *(self.term(1 if w.is_number else w, e) for w, e in pairs))
 
     @property
     def exponents(self) -> list[Expr]:

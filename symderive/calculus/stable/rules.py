@@ -1,11 +1,235 @@
+"""Which rewrite each kind of expression gets. Lowering asks from the top down."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import cache
+
 import sympy
+from sympy import Add, Basic, Expr, Mul, S
+
+from symderive.calculus.stable import series, sums
+from symderive.calculus.stable.magnitudes import Magnitudes
+from symderive.calculus.stable.nodes import Call, Exponentials, below, is_call, is_small
+from symderive.core.arrays import Indicator, Total
+from symderive.core.scope import Scope
+
+Rule = Callable[[Expr], Expr | None]
+
+_CANCELLATIONS = (sums.complement, sums.erf_difference, sums.common_denominator, sums.conjugate)
+_AMONG_LOGS = (
+    sums.shifted_exponents,
+    sums.scaled_erfc,
+    sums.log_ndtr,
+    sums.log_ratio,
+    sums.gamma_ratio,
+)
+_THROUGH_LOGS = (sympy.binomial, sympy.beta, sympy.RisingFactorial)
+_SUMS = (Add, Total, sympy.sinh, sympy.cosh)
+
+
+def _first(rules: Iterable[Rule], expr: Expr) -> Expr | None:
+    return next((found for rule in rules if (found := rule(expr)) is not None), None)
+
+
+def _repeated(rules: Iterable[Rule], expr: Expr) -> Expr:
+    while expr.is_Add and (found := _first(rules, expr)) is not None:
+        expr = found
+    return expr
+
+
+def _base_and_power(factor: Expr) -> tuple[Expr, Expr]:
+    return factor.args if factor.is_Pow else (factor, S.One)
 
 
 class Stabiliser:
-    def __init__(self, scope):
-        pass
+    """`rewritten(expr)` is an equal expression that rounds better, or None to lower it as it is."""
 
-    def rewritten(self, expr):
-        if isinstance(expr, sympy.factorial):
-            return sympy.gamma(expr.args[0] + 1)
+    def __init__(self, scope: Scope) -> None:
+        self._simplified = cache(lambda expr: _repeated(_CANCELLATIONS, expr))
+        self._magnitudes = Magnitudes(scope, self._simplified)
+        self.rewritten = cache(self._rewritten)
+
+    def _rewritten(self, expr: Basic) -> Expr | None:
+        if expr.is_Add:
+            return self._of_sum(expr)
+        if expr.is_Mul:
+            return _guarded(expr) or series.of_product(expr, self._direct) or self._of_product(expr)
+        if expr.is_Pow:
+            return self._of_product(expr) or self._of_power(*expr.args)
+        if isinstance(expr, sympy.log):
+            return series.of_log(expr, self._direct) or self._direct(expr)
+        if is_call(expr, "ln") or is_call(expr, "ln_abs"):
+            return _plain_log(expr)
+        if isinstance(expr, _THROUGH_LOGS):
+            return self._through_logs(expr)
+        return self._of_function(expr)
+
+    def _direct(self, expr: Expr) -> Expr:
+        """The best form that uses no series."""
+        if isinstance(expr, sympy.log):
+            return self._magnitudes.log(expr.args[0])
+        if expr.is_Add:
+            return Call("sum", *Add.make_args(self._simplified(expr)))
+        if (found := self._of_product(expr)) is not None:
+            return found
+        pairs = map(_base_and_power, expr.args)
+        return Call("product", *((self._direct(b) if b.is_Add else b) ** p for b, p in pairs))
+
+    def _of_sum(self, expr: Expr) -> Expr | None:
+        simple = self._simplified(expr)
+        if simple.is_Add and (found := series.of_sum(expr, self._direct)) is not None:
+            return found
+        if simple is not expr and simple != expr:
+            return simple
+        terms = [self._with_logs_open(term) for term in expr.args]
+        if terms != list(expr.args):
+            return Add(*terms)
+        return _first(_AMONG_LOGS, expr)
+
+    def _with_logs_open(self, term: Expr) -> Expr:
+        """A term with its one log taken apart, so that it can meet its neighbours."""
+        factors = Mul.make_args(term)
+        logs = [each for each in factors if isinstance(each, sympy.log | sympy.loggamma)]
+        if len(logs) != 1:
+            return term
+        (log,) = logs
+        opened = self.rewritten(log) if isinstance(log, sympy.log) else Call("loggamma", *log.args)
+        return Mul(opened, *(each for each in factors if each is not log))
+
+    def _of_product(self, expr: Expr) -> Expr | None:
+        """Through logs, where factors may overflow although the product does not."""
+        wild = plain_sums = risky_sums = 0
+        for factor in Mul.make_args(expr):
+            base, power = _base_and_power(factor)
+            whole = power.is_Integer and power > 0
+            base = self._simplified(base) if base.is_Add else base
+            is_sum = isinstance(base, _SUMS) or any(
+                is_call(each, "expm1") for each in Mul.make_args(base)
+            )
+            if not whole and self._magnitudes.split(base).is_wild:
+                risky_sums += is_sum
+                wild += 1 if power == -1 and not is_sum and expr.is_Mul else 2
+            elif is_sum and power.is_Rational and not isinstance(base, sympy.sinh | sympy.cosh):
+                plain_sums += 1
+            else:
+                wild += self._magnitudes.split(factor).is_wild
+        if wild < 2 or (expr.is_Pow and expr.exp == -1 and not risky_sums):
+            return None
+        return self._through_logs(expr, bool(risky_sums))
+
+    def _through_logs(self, expr: Expr, with_sums: bool = False) -> Expr:
+        split = self._magnitudes.split
+        kept, opened = [], []
+        for factor in Mul.make_args(expr):
+            base, power = _base_and_power(factor)
+            stays = isinstance(base, Add | Total) and power.is_Integer and power > 0
+            stays = stays and not with_sums and (not base.is_Add or self._simplified(base).is_Add)
+            (kept if stays else opened).append(factor)
+        # A ratio of sums is measured from one pivot, which then cancels.
+        on_top = [each for each in opened if each.is_Add or isinstance(each, sympy.sinh)]
+        folded = not any(
+            isinstance(w, Exponentials)
+            for each in on_top
+            for w in Mul.make_args(split(each).weight)
+        )
+        splits = [split(factor, False, folded) for factor in opened]
+        exponent = _repeated([sums.shifted_exponents], Add(*(each.exponent for each in splits)))
+        weights = [factor for each in splits for factor in Mul.make_args(each.weight)]
+        return Call("product", *kept, *weights, *_exponential(exponent))
+
+    def _of_power(self, base: Expr, power: Expr) -> Expr | None:
+        if power.is_Rational and power.q == 2 and base.is_Add and len(base.args) == 2:
+            sides = [_square_root(term) for term in base.args]
+            return None if None in sides else Call("hypot", *sides) ** power.p
+        if power.is_Rational and abs(power) <= 64:
+            return None
+        if self._magnitudes.is_positive(base):
+            return Call("exp", power * self._magnitudes.log(base))
+        if base.is_Add and base.as_coeff_Add()[0] == 1:
+            near = Call("exp", power * Call("log1p", base - 1))
+            return Call("branch", below(Call("abs", base - 1), 0.5), near, Call("pow", base, power))
         return None
+
+    def _of_function(self, expr: Basic) -> Expr | None:
+        args = expr.args
+        if isinstance(expr, sympy.factorial):
+            return Call("gamma", args[0] + 1)
+        if isinstance(expr, sympy.polygamma):
+            return _polygamma(*args)
+        if isinstance(expr, sympy.harmonic) and (len(args) == 1 or args[1] == 1):
+            return _harmonic(args[0])
+        if isinstance(expr, sympy.harmonic):
+            return Call("zeta", args[1], 1) - Call("zeta", args[1], args[0] + 1)
+        if isinstance(expr, sympy.zeta):
+            return Call("zeta", args[0], args[1] if len(args) > 1 else 1)
+        if isinstance(expr, sympy.lowergamma | sympy.uppergamma):
+            if args[0].is_number and 0 < args[0] < 100:
+                name = "gammainc" if isinstance(expr, sympy.lowergamma) else "gammaincc"
+                return Call("gamma", args[0]) * Call(name, *args)
+            return self._through_logs(expr)
+        if isinstance(expr, sympy.expint):
+            order, x = args
+            return Call("exp", (order - 1) * Call("log", x) + Call("log_uppergamma", 1 - order, x))
+        if isinstance(expr, sympy.Heaviside):
+            step = Call("select", below(args[0], 0), 0, 1)
+            return Call("select", Call("eq", args[0], 0), args[1], step)
+        return S.Zero if isinstance(expr, sympy.DiracDelta) else None
+
+
+def _guarded(product: Expr) -> Expr | None:
+    """An indicator times a function is 0 where the indicator is, whatever the function does."""
+    tests = [each.condition for each in product.args if isinstance(each, Indicator)]
+    if not tests:
+        return None
+    rest = Mul(*(each for each in product.args if not isinstance(each, Indicator)))
+    if is_small(rest) and not rest.has(sympy.Function, sympy.Pow, Call, Exponentials):
+        return None
+    return sympy.Piecewise((rest, sympy.And(*tests)), (0, True), evaluate=False)
+
+
+def _plain_log(call: Call) -> Expr:
+    (argument,) = call.operands
+    one, rest = argument.as_coeff_Add()
+    if call.name == "ln":
+        return Call("log1p", rest) if one == 1 else Call("log", argument)
+    logs = Call("log", Call("abs", argument))
+    return Call("branch", below(-0.5, rest), Call("log1p", rest), logs) if one == 1 else logs
+
+
+def _exponential(exponent: Expr) -> list[Expr]:
+    """The factors of exp(exponent), as sigmoids where it is nothing else."""
+    sigmoids = []
+    for term in Add.make_args(exponent):
+        count, logs = term.as_coeff_Mul()
+        is_pair = isinstance(logs, Exponentials) and logs.kind == "log" and len(logs.terms) == 2
+        if not (is_pair and count.is_Integer and count < 0 and 0 in logs.exponents):
+            return [Call("exp", exponent)]
+        sigmoids.append(Call("sigmoid", -Add(*logs.exponents)) ** -count)
+    return sigmoids
+
+
+def _square_root(term: Expr) -> Expr | None:
+    """The root of a term that is plainly a square."""
+    roots = []
+    for base, power in map(_base_and_power, Mul.make_args(term)):
+        if not (power.is_even or (base.is_Rational and base > 0)):
+            return None
+        roots.append(base ** (power / 2))
+    return Mul(*roots)
+
+
+def _polygamma(order: Expr, x: Expr) -> Expr:
+    if order == 0:
+        return Call("digamma", x)
+    higher = -Call("power_sign", -1, order) * Call("gamma", order + 1) * Call("zeta", order + 1, x)
+    if order.is_Integer:
+        return (-1) ** (order + 1) * Call("gamma", order + 1) * Call("zeta", order + 1, x)
+    return Call("branch", Call("eq", order, 0), Call("digamma", x), higher)
+
+
+def _harmonic(x: Expr) -> Expr:
+    """Near 0, digamma(x + 1) and Euler's constant cancel."""
+    series = (S.NegativeOne**k * sympy.zeta(k).evalf(17) for k in range(2, 12))
+    near = x * Call("polynomial", x, *series)
+    return Call("branch", below(Call("abs", x), 0.01), near, Call("digamma", x + 1) + S.EulerGamma)

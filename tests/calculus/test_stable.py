@@ -1,0 +1,3 @@
+"""Formulas that naive code gets wrong, against SymPy's derivatives at 1,200 digits."""
+
+
