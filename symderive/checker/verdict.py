@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from symderive.core.display import Block, Described, Text
 from symderive.core.errors import Span
+from symderive.reference.context import Assumption
 
 Status = Literal["proved", "confirmed", "refuted", "undecided"]
 
@@ -55,6 +56,8 @@ class Verdict(Described):
         side reaches. A missing definition usually shows as a one-sided name.
     used
         The targets of the definitions that the claim reached.
+    unless
+        Assumptions, not stated, under which a claim that failed does hold.
 
     Examples
     --------
@@ -72,6 +75,7 @@ class Verdict(Described):
     free: frozenset[str] = frozenset()
     one_sided: frozenset[str] = frozenset()
     used: frozenset[str] = frozenset()
+    unless: tuple[Assumption, ...] = ()
 
     @property
     def holds(self) -> bool:
@@ -89,6 +93,8 @@ class Verdict(Described):
             if self.repair is not None:
                 place = " on the left" if self.repair.side == "left" else ""
                 mended = f" It holds with {self.repair.text}{place}."
+            if self.unless:
+                mended += f" It holds if {' and '.join(map(str, self.unless))}."
             lines = [f"refuted{self.witness}.{mended}"]
             lines += [f"{self.reason[0].upper()}{self.reason[1:]}."] if self.reason else []
         if self.reading and not self.holds:
@@ -105,4 +111,5 @@ class Verdict(Described):
             "reading": self.reading,
             "repair": self.repair and self.repair.text,
             "assumed": list(self.assumed),
+            "unless": list(map(str, self.unless)),
         }

@@ -1,6 +1,7 @@
 """What is known when a claim is read: the record that documents and `check` hand to the checker.
 
-A name is written as `notation.tree` spells it. Whatever the context leaves open is inferred from
+Trees are resolved, so every Apply is a call, and a name is its `flat_name`.
+Whatever the context leaves open is inferred from
 use, and the verdict says what was assumed.
 """
 
@@ -8,11 +9,31 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from symderive.notation.tree import Node
 
 Structure = Literal["symmetric", "positive definite", "simplex", "diagonal", "orthogonal"]
+Kind = Literal["positive", "symmetric", "independent", "distinct", "converges", "rounded"]
+
+_WORDS = {
+    "positive": "{} > 0",
+    "symmetric": "{} is symmetric and positive definite",
+    "independent": "the random variables are independent",
+    "distinct": "the free indices differ",
+    "converges": "its sums and integrals converge",
+    "rounded": "its decimals are rounded",
+}
+
+
+class Assumption(NamedTuple):
+    """Something that an author may have left unsaid."""
+
+    kind: Kind
+    name: str = ""
+
+    def __str__(self) -> str:
+        return _WORDS[self.kind].format(self.name)
 
 
 @dataclass(frozen=True)
@@ -67,8 +88,6 @@ class Context:
         What is stated about a name. The rest is inferred.
     constants
         Unknown constants, such as K and K'. A claim holds if some value of them makes it hold.
-    functions, factors
-        Names that are, and are not, called when a bracket follows them.
     random, independent, laws
         Random variables; groups of mutually independent ones (a group of one indexed name makes
         its elements independent); and stated distributions.
@@ -83,8 +102,6 @@ class Context:
     shapes: Mapping[str, Shape] = field(default_factory=dict)
     integers: frozenset[str] = frozenset()
     constants: frozenset[str] = frozenset()
-    functions: frozenset[str] = frozenset()
-    factors: frozenset[str] = frozenset()
     random: frozenset[str] = frozenset()
     independent: tuple[frozenset[str], ...] = ()
     laws: tuple[Law, ...] = ()

@@ -1,0 +1,239 @@
+"""What one point says about a relation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from flint import arb, ctx, fmpq
+
+from symderive.reference import matrices, terms
+from symderive.reference.analysis import extended
+from symderive.reference.balls import (
+    ZERO,
+    Diverges,
+    Imprecise,
+    NoValue,
+    Real,
+    Undefined,
+    Unreadable,
+    Value,
+    entries,
+    precision,
+    shape,
+    size,
+)
+from symderive.reference.points import Point
+from symderive.reference.solving import require_checks
+from symderive.reference.terms import ESTIMATED, INFINITE, ROUGH, SERIES, Term
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The sides at a point, and at an `other` one where it takes two to tell.
+
+    `margin` is by how much an inequality holds, relative to its sides. `at` is the point, if the
+    test had to move it.
+    """
+
+    holds: bool
+    left: Value | Undefined
+    right: Value | Undefined
+    note: str = ""
+    other: tuple[Point, Value, Value] | None = None
+    margin: float = 0.0
+    at: Point | None = None
+
+
+Test = Callable[[Point], Finding]
+
+
+class OneSided(Undefined):
+    """One side certainly has no real value where the other has one."""
+
+    def __init__(self, failure: Undefined, point: Point, finding: Finding) -> None:
+        super().__init__(str(failure))
+        self.names, self.point, self.finding = failure.names, point, finding
+
+
+def is_rough(point: Point) -> bool:
+    return bool(point.model.traits & (SERIES if point.abstract else ROUGH))
+
+
+def digits(point: Point) -> int:
+    """How many digits must agree."""
+    return 7 if is_rough(point) else 12 if point.model.traits & (ESTIMATED | INFINITE) else 20
+
+
+def certain_sign(point: Point, left: Real, right: Real, scale: Real = None) -> int:
+    """The sign of the difference; 0 if the two agree to enough digits. Else raises Imprecise."""
+    if type(left) is type(right) is fmpq and not point.solved:
+        return (left > right) - (left < right)
+    gap = arb(left - right)
+    scale = max(size(left), size(right)) if scale is None else scale
+    tolerance = arb(10) ** -digits(point)
+    # The width of an estimate is no proof, so a difference must clear it well.
+    is_estimate = is_rough(point) or point.model.traits & (ESTIMATED | INFINITE)
+    slack = tolerance * (scale + point.solved) if is_estimate or point.solved else ZERO
+    if abs(gap) > slack * 10:
+        return 1 if gap > 0 else -1
+    is_zero = point.solved or arb(left).contains(0) or arb(right).contains(0)
+    if abs(gap) <= tolerance * scale or (is_zero and abs(gap) < tolerance):
+        return 0
+    raise Imprecise("the sides could not be told apart or together")
+
+
+def agree(point: Point, left: Value, right: Value) -> bool:
+    if shape(left) != shape(right):
+        for zero, other in ((left, right), (right, left)):
+            if type(zero) is fmpq and zero == 0:
+                return agree(point, other * 0, other)
+        if point.model.guessed or 1 in (*shape(left), *shape(right)):
+            raise Unreadable(
+                "the sides have shapes {}×{} and {}×{}".format(*shape(left), *shape(right))
+            )
+        return False
+    pairs = list(zip(entries(left), entries(right), strict=True))
+    scale = max(size(x) for pair in pairs for x in pair) if len(pairs) > 1 else None
+    return not any(certain_sign(point, a, b, scale) for a, b in pairs)
+
+
+def _side(point: Point, side: Term) -> Value | Undefined:
+    try:
+        return extended(point.evaluator, side)
+    except Diverges as failure:
+        failure.sign *= side.op in terms.BINDERS
+        is_telling = _is_linear(side) and not point.assumes("converges")
+        if not is_telling or point.model.ops & {"unknown", "density"}:
+            raise
+        return failure
+    except Undefined as failure:
+        return failure
+
+
+def _is_linear(side: Term) -> bool:
+    """Whether a part that diverges must take the whole side with it."""
+    inside = [part for part in side.args if part.traits & (ROUGH | ESTIMATED)]
+    if side.op in terms.BINDERS:
+        return side.op != "derivative"
+    is_linear = side.op in ("add", "neg", "mul") or (side.op == "div" and inside == [side.args[0]])
+    return is_linear and all(map(_is_linear, inside))
+
+
+def sides(point: Point, at: int = 0) -> tuple[Value | Diverges, Value | Diverges]:
+    left, right = (_side(point, side) for side in point.model.sides[at : at + 2])
+    for this, other in ((left, right), (right, left)):
+        if type(this) is Undefined:
+            if isinstance(other, NoValue):
+                raise this
+            raise OneSided(this, point, Finding(False, left, right))
+    return left, right
+
+
+def finite_sides(point: Point, at: int = 0) -> tuple[Value, Value]:
+    left, right = (point.evaluator.value(side) for side in point.model.sides[at : at + 2])
+    return left, right
+
+
+def equal(point: Point, at: int = 0) -> Finding:
+    left, right = sides(point, at)
+    if isinstance(left, Diverges) or isinstance(right, Diverges):
+        return _infinite(point, left, right, at)
+    if shape(left) == shape(right)[::-1] != shape(right) and point.model.ops & _EITHER_WAY:
+        right = matrices.transpose(right)
+    try:
+        return Finding(agree(point, left, right), left, right)
+    except Imprecise:
+        if is_rough(point) or ctx.prec > 1000:
+            raise
+    with precision(ctx.prec * 4):
+        return equal(replace(point), at)
+
+
+_EITHER_WAY = frozenset({"derivative", "tabulate"})
+
+
+def _infinite(point: Point, left: Value, right: Value, at: int) -> Finding:
+    failures = [side for side in (left, right) if isinstance(side, Diverges)]
+    if len(failures) == 1:
+        return Finding(False, left, right, str(failures[0]) * (failures[0].names is not None))
+    is_stated = any(side.traits & INFINITE for side in point.model.sides[at : at + 2])
+    if not (is_stated and left.sign and right.sign):
+        failures[0].names = frozenset().union(*(each.names or () for each in failures))
+        raise failures[0]
+    return Finding(left.sign == right.sign, left, right)
+
+
+def ordered(relation: str, at: int = 0) -> Test:
+    wanted = -1 if relation in "<≤" else 1
+
+    def test(point: Point) -> Finding:
+        left, right = sides(point, at)
+        ends = [side.sign if isinstance(side, Diverges) else None for side in (left, right)]
+        if ends != [None, None]:
+            if 0 in ends or ends[0] == ends[1]:
+                raise Imprecise("a side has no finite value")
+            return Finding(((ends[0] or 0) - (ends[1] or 0)) * wanted > 0, left, right, margin=1)
+        if (1, 1) != shape(left) or (1, 1) != shape(right):
+            raise Unreadable("an inequality between arrays has several meanings")
+        found = certain_sign(point, left, right)
+        if found == 0 and relation in "<>":
+            if not arb(left - right) == 0:
+                raise Imprecise("the sides of a strict inequality cannot be told apart")
+            return Finding(False, left, right)
+        margin = float(arb(left - right).mid() * wanted / (size(left) + size(right) + 1e-3))
+        return Finding(found != -wanted, left, right, margin=margin)
+
+    return test
+
+
+def _elsewhere(point: Point, varied: frozenset[str], gently: bool) -> Point:
+    """An admissible point that differs from this one in the `varied` names alone."""
+    if gently:
+        moving = {k: v * fmpq(9, 8) for k, v in point.values.items() if k[0] in varied}
+        other = point.moved(moving)
+    else:
+        other = point.moved({})
+        other.values = {key: value for key, value in other.values.items() if key[0] not in varied}
+        other.salts = point.salts | {name: point.salts.get(name, 0) + 1 for name in varied}
+    require_checks(other)
+    return other
+
+
+def up_to_constant(varied: frozenset[str], factor: bool, by: frozenset[str] = frozenset()) -> Test:
+    """The ratio (or else the difference) is constant, and the constants in `by` can change it."""
+
+    def combined(left: Value, right: Value) -> Value:
+        if not factor:
+            return matrices.add(left, -right)
+        first = entries(right)[0]
+        if arb(first).contains(0):
+            raise Imprecise("a side of a proportion vanishes")
+        return entries(left)[0] / first
+
+    def is_same(point: Point, constant: Value, left: Value, right: Value) -> bool:
+        return agree(point, left, right * constant if factor else matrices.add(right, constant))
+
+    def test(point: Point) -> Finding:
+        left, right = finite_sides(point)
+        constant = combined(left, right)
+        if factor and arb(constant).contains(0):
+            raise Imprecise("a side of a proportion vanishes")
+        if not is_same(point, constant, left, right):
+            return Finding(False, left, right)
+        if by:
+            changed = point.moved(
+                {(name, (), 0): fmpq(7 + at, 3) for at, name in enumerate(sorted(by))}
+            )
+            if is_same(point, constant, *finite_sides(changed)):
+                return Finding(agree(point, left, right), left, right)
+        other = _elsewhere(point, varied, "anchor" in point.model.ops)
+        there = finite_sides(other)
+        if varied and all(point.values.get(k) == v for k, v in other.values.items()):
+            failure = Imprecise("the variables could not be moved")
+            failure.names = varied
+            raise failure
+        note = f"the {'ratio' if factor else 'difference'} is not constant"
+        return Finding(is_same(point, constant, *there), left, right, note, (other, *there))
+
+    return test

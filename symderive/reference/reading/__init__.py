@@ -1,0 +1,1 @@
+"""From a syntax tree and its context to a term."""

@@ -1,0 +1,198 @@
+"""Named distributions: their densities, from the table of families or the page's conventions."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import sympy
+
+from symderive.core.families import table
+from symderive.notation import tree
+from symderive.notation.from_sympy import from_sympy, number
+from symderive.notation.printer import to_text
+from symderive.notation.tree import Apply, Node
+from symderive.reference import terms
+from symderive.reference.balls import Unreadable
+from symderive.reference.context import Definition
+from symderive.reference.reading import binders, densities, names, sets
+from symderive.reference.reading.census import stem_of, survey
+from symderive.reference.reading.frames import Argument, Frame, Meaning
+from symderive.reference.terms import Term, term
+
+if TYPE_CHECKING:
+    from symderive.reference.reading.reader import Reader
+
+BY_LAW = "the stated distributions are used"
+_ROWS = {
+    "Normal": "N_cal N Gaussian Norm",
+    "Gamma": "Gam Ga G_cal",
+    "InverseGamma": "InvGamma IG InvGam",
+    "Beta": "Bet Be",
+    "Binomial": "Bin Binom",
+    "Bernoulli": "Bern Ber",
+    "Poisson": "Poiss Pois Poi Po",
+    "Exponential": "Exp",
+    "Uniform": "U_cal Unif",
+}
+_SPELLINGS = {spelling: row for row, spellings in _ROWS.items() for spelling in spellings.split()}
+# The keyword that a parameter's usual letter stands for.
+_LETTERS = {"mu": "mean", "sigma": "sd", "tau": "precision", "theta": "scale", "k": "shape"}
+_LETTERS |= {"alpha": "shape", "beta": "rate", "lambda": "rate"}
+
+
+class Form(NamedTuple):
+    """A family's log density at "x", and its support, in parameters named "a0", "a1"..."""
+
+    log_density: Node
+    support: sets.Interval
+    requires: tuple[Node, ...]
+
+
+@cache
+def _form(row: str, keywords: tuple[str, ...]) -> Form:
+    x, *symbols = sympy.symbols(["x", *(f"a{k}" for k in range(len(keywords)))], real=True)
+    family, parameters = table.bind(row, (), dict(zip(keywords, symbols, strict=True)))
+    if family.rank or any(each.rank for each in family.parameters):
+        raise Unreadable(f"the {row} density is not evaluated")
+    lower, upper = (
+        None if end.is_infinite else from_sympy(end) for end in family.support(parameters)
+    )
+    margins = (
+        m for p in family.parameters if p.name in parameters for m in p.margins(parameters[p.name])
+    )
+    return Form(
+        from_sympy(family.log_density(x, parameters)),
+        sets.Interval(lower, upper, "[]" if family.discrete else "()", family.discrete),
+        tuple(map(from_sympy, margins)),
+    )
+
+
+def _keywords(reader: Reader, row: str, arguments: tuple[Node, ...]) -> tuple[str, ...]:
+    """Which parameter each argument gives. Where textbooks disagree, both are tried."""
+    found = []
+    for parameter, argument in zip(table.parameters(row), arguments, strict=False):
+        choices = list(dict.fromkeys([parameter.name, *parameter.spellings]))
+        if named := tree.keyword(argument):
+            written = "variance" if isinstance(named[0], tree.Power) else str(stem_of(named[0]))
+            known = {k for each in table.parameters(row) for k in (each.name, *each.spellings)}
+            keyword = written if written in known else _LETTERS.get(written, "")
+            found.append(keyword if keyword in known else parameter.name)
+            continue
+        other = next((each for each in ("scale", "sd") if each in choices[1:]), None)
+        if "variance" in choices:
+            choices[0] = "variance"
+        is_square = any(isinstance(part, tree.Power) for part in tree.walk(argument))
+        if other and not (other == "sd" and is_square):
+            likelier = stem_of(argument) in ("theta", "sigma")
+            pair = (other, choices[0]) if likelier else (choices[0], other)
+            choices[0] = pair[reader.flipped(f"{row} takes its {pair[1]}")]
+        found.append(choices[0])
+    return tuple(found)
+
+
+def _value(argument: Node) -> Node:
+    return named[1] if (named := tree.keyword(argument)) else argument
+
+
+def _row_of(node: Apply) -> str | None:
+    stem = stem_of(node.head) or ""
+    row = _SPELLINGS.get(stem, stem)
+    return row if row in table.names() and not isinstance(node.head, tree.Subscript) else None
+
+
+def _needed(row: str) -> int:
+    return sum(parameter.default is None for parameter in table.parameters(row))
+
+
+def named_density(reader: Reader, node: Apply, frame: Frame) -> Term | None:
+    """N(x; μ, σ²), or N(μ, σ²) where the other side of the claim names the variate."""
+    for convention in reversed(reader.context.conventions):
+        if found := _by_convention(reader, convention, node, frame):
+            return found
+    if (row := _row_of(node)) is None:
+        return None
+    variates, parameters = densities.sides_of(node)
+    if not parameters:
+        is_function = stem_of(node.head) in ("Gamma", "Beta") and not tree.keyword(variates[0])
+        if len(variates) == _needed(row) + 1:
+            variates, parameters = variates[:1], variates[1:]
+        elif (
+            reader.variate is not None
+            and len(variates) == _needed(row)
+            and not (is_function and node not in reader.sides)
+        ):
+            variates, parameters = (reader.variate,), variates
+        elif is_function or stem_of(node.head) == "N":
+            return None
+    if len(variates) != 1 or len(parameters) != _needed(row):
+        raise Unreadable(f"{to_text(node)} does not have the arguments of a {row} density")
+    return _density(reader, row, reader.read(variates[0], frame), parameters, frame)
+
+
+def _density(reader: Reader, row: str, x: Term, parameters: tuple[Node, ...], frame: Frame) -> Term:
+    values = reader.each(map(_value, parameters), frame)
+    keywords = _keywords(reader, row, parameters)
+    if row == "Normal" and reader.has_matrices and keywords == ("mean", "variance"):
+        return term("normal", x, *values)
+    form = _form(row, keywords)
+    bindings: dict[str, Meaning] = {"x": x} | {f"a{k}": value for k, value in enumerate(values)}
+    if form.support.integer:
+        names.mark_integers(reader, x, "integer")
+        for keyword, value in zip(keywords, values, strict=True):
+            names.mark_integers(reader, value if keyword == "n" else terms.ONE, "counts")
+    bounds = sets.bounds_of(tree.Name("x"), form.support)
+    inside = tree.Logic("and", tuple(tree.Chain((a, b), (tree.Sign(r),)) for a, r, b in bounds))
+    density = tree.Cases((tree.Call("exp", (form.log_density,)), number(0)), (inside, None))
+    positive = (reader.template(margin, bindings, frame) for margin in form.requires)
+    return term("provided", reader.template(density, bindings, frame), *positive)
+
+
+def _by_convention(
+    reader: Reader, convention: Definition, node: Apply, frame: Frame
+) -> Term | None:
+    target = convention.target
+    if not isinstance(target, Apply) or stem_of(target.head) != stem_of(node.head):
+        return None
+    arguments, formals = node.arguments, target.arguments
+    if len(arguments) == len(formals) - 1 and reader.variate is not None:
+        arguments = (reader.variate, *arguments)
+    if len(arguments) != len(formals) or convention.body is None:
+        return None
+    bindings: dict[str, Meaning] = {}
+    for formal, argument in zip(formals, arguments, strict=True):
+        named = tree.keyword(argument)
+        value = Argument(_value(argument), frame)
+        bindings |= binders.bindings_for(reader, named[0] if named else formal, value, frame)
+    reader.used.add(to_text(target))
+    return reader.read(survey(convention.body)[0], frame.binding(bindings))
+
+
+def mean_by_law(reader: Reader, body: Node, frame: Frame) -> Term | None:
+    """The mean of a function of one scalar random variable whose distribution is stated."""
+    census = survey(body)[1]
+    random = census.stems & reader.random
+    for law in reader.context.laws if len(random) == 1 and not frame.outcome else ():
+        row = _row_of(law.family) if isinstance(law.family, Apply) else None
+        if (
+            row is None
+            or stem_of(law.target) not in random
+            or not isinstance(law.target, tree.Name)
+        ):
+            continue
+        assert isinstance(law.family, Apply)
+        parameters = law.family.arguments
+        is_defined = any((stem, 0) in reader.glossary.names for stem in census.stems)
+        if len(parameters) != _needed(row) or reader.has_matrices or is_defined:
+            continue
+        if not reader.flipped(BY_LAW):
+            return None
+        inner, bound = binders.bind(reader, law.target, frame, shaped=False)
+        weight = _density(reader, row, bound, parameters, frame.under(inner))
+        form = _form(row, _keywords(reader, row, parameters))
+        values = {f"a{k}": Argument(_value(each), frame) for k, each in enumerate(parameters)}
+        inside = reader.read(body, inner)
+        return binders.definite(
+            reader, terms.multiply(weight, inside), bound, form.support, frame.binding(values)
+        )
+    return None

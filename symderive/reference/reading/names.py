@@ -1,0 +1,302 @@
+"""Names: which scripts are indices, what is defined, and the meanings that need no definition."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from symderive.notation import tree
+from symderive.notation.from_sympy import number
+from symderive.notation.printer import to_text
+from symderive.notation.tree import Node
+from symderive.reference import terms
+from symderive.reference.reading.census import scripts_of, stem_of
+from symderive.reference.reading.frames import Argument, Frame, Meaning
+from symderive.reference.terms import Term, term
+from symderive.reference.variables import Bound
+
+if TYPE_CHECKING:
+    from symderive.reference.reading.reader import Reader
+
+BULLET = tree.Name("•")
+_CONSTANT_WORDS = frozenset({"const", "constant", "Const", "cst", "cte"})
+
+
+def _is_label(script: Node) -> bool:
+    """Whether a script could not be an index, wherever it stood."""
+    if isinstance(script, tree.Name):
+        is_word = len(script.text) > 2 and not script.text.startswith(("ell", "tau", "nu"))
+        return script.font in ("rm", "cal") or is_word
+    return isinstance(script, tree.Text | tree.Listing | tree.Chain | tree.Apply)
+
+
+def split(reader: Reader, node: Node) -> tuple[str, list[Node]]:
+    """A decorated name as its name, labels included, and its indices."""
+    stem, scripts = str(stem_of(node)), scripts_of(node)
+    if not scripts:
+        return stem, []
+    if isinstance(node, tree.Index):
+        name, indices = split(reader, node.base)
+        return name, [*indices, *node.indices]
+    stated = reader.context.shapes.get(stem)
+    is_element = stated is not None and len(stated.sizes) == len(scripts)
+    is_element = is_element and tree.flat_name(node) not in reader.context.shapes
+    labels, indices = [], []
+    for at, script in enumerate(scripts):
+        counts = (stem, len(scripts), at) in reader.census.indexed
+        counts = counts or (is_element and _within_axis(script))
+        if counts and script != BULLET and not _is_label(script):
+            indices.append(script)
+        else:
+            labels.append(tree.flat_name(script) or to_text(script))
+    joint = "__" if isinstance(node, tree.Superscript) else "_"
+    return (stem + joint + "".join(labels) if labels else stem), indices
+
+
+def _within_axis(script: Node) -> bool:
+    """Whether a script on a stated array picks an element. In μ_0 and μ_n it is a label."""
+    return isinstance(script, tree.Name) and script.text in "klt"
+
+
+def mark_integers(reader: Reader, limit: Term, role: str) -> None:
+    """Note that the names in a limit or an index are whole numbers that `role` ("counts"...)."""
+    if limit.op == "var":
+        variable = reader.variables[limit.data[0]]
+        variable.integer = True
+        setattr(variable, role, True)
+    elif limit.op in ("add", "neg", "mul", "div"):
+        for part in limit.args:
+            mark_integers(reader, part, role)
+
+
+def read_indices(reader: Reader, node: Node, indices: Sequence[Node], frame: Frame) -> list[Term]:
+    """Indices as terms that count from 1."""
+    found = reader.each(indices, frame)
+    for index in found:
+        mark_integers(reader, index, "indexes")
+    if isinstance(node, tree.Index):
+        return [terms.add(index, terms.ONE) for index in found]
+    nest = reader.census.nests.get((str(stem_of(node)), len(scripts_of(node))), ())
+    if len(nest) == len(found) and reader.has_matrices:
+        from_zero = (over is not None and over.lower == number(0) for over in nest)
+        return [terms.add(i, terms.ONE) if z else i for i, z in zip(found, from_zero, strict=True)]
+    return found
+
+
+def element(array: Term, indices: Sequence[Term]) -> Term:
+    if not indices:
+        return array
+    if array.op == "var" and not array.args:
+        return terms.variable(array.data[0], *indices)
+    if array.op == "chance":
+        return term("chance", element(array.args[0], indices), array.args[1])
+    return term("entry", array, *indices)
+
+
+def read_name(reader: Reader, node: Node, frame: Frame) -> Term:
+    name, scripts = split(reader, node)
+    bound = frame.bindings.get(name)
+    if bound is not None and not scripts:
+        return _bumped(reader.meaning(bound, frame), name, [], frame)
+    indices = read_indices(reader, node, scripts, frame)
+    if bound is not None and _binds_elements(reader, name, bound):
+        found = element(reader.meaning(bound, frame), indices)
+    else:
+        found = (
+            reader.glossary.name(name, scripts, indices, frame)
+            or _standard(reader, node, name, frame)
+            or free_variable(reader, node, name, indices, frame)
+        )
+    return _bumped(found, name, indices, frame)
+
+
+def _binds_elements(reader: Reader, name: str, bound: Meaning) -> bool:
+    """Whether x_i is an element of a bound x. It is not in ``∫ (x - x_i)² dx``."""
+    if isinstance(bound, Term) and bound.op == "bound" and not bound.data[0]:
+        return False
+    stated = reader.context.shapes.get(name)
+    if stated is not None:
+        return bool(stated.sizes)
+    return name not in reader.census.bare or reader.has_matrices
+
+
+def _bumped(found: Term, name: str, indices: Sequence[Term], frame: Frame) -> Term:
+    for bump in frame.bumps:
+        if bump.name == name and not indices:
+            found = term("bump", found, bump.amount, *bump.indices)
+        elif bump.name == name and len(indices) == len(bump.indices):
+            same = (terms.compare(a, "=", b) for a, b in zip(indices, bump.indices, strict=True))
+            found = terms.add(found, terms.multiply(bump.amount, *same))
+    return found
+
+
+def free_variable(reader: Reader, node: Node, name: str, indices: list[Term], frame: Frame) -> Term:
+    stem = str(stem_of(node))
+    if stem in reader.census.differentiated and not indices:
+        return _dependent(reader, name, frame)
+    if name not in reader.variables or reader.variables[name].sizes is None:
+        _declare(reader, name)
+    variable = reader.variables[name]
+    is_bold = any(getattr(part, "font", "") == "bold" for part in _spine(node))
+    stated = reader.context.shapes.get(tree.flat_name(node) or "") if indices else None
+    if is_bold or (stated and stated.sizes) or BULLET in scripts_of(node):
+        reader.arrays.add((name, len(indices)))
+    if variable.sizes and len(variable.sizes) == len(indices):
+        for index, size in zip(indices, variable.sizes, strict=True):
+            _keep_within(reader, index, size)
+    found = terms.variable(name, *indices)
+    if name in reader.random or stem in reader.random:
+        return (
+            term("chance", found, frame.outcome or terms.ZERO)
+            if frame.outcome or reader.is_averaging
+            else found
+        )
+    return found
+
+
+def _spine(node: Node) -> list[Node]:
+    base = getattr(node, "base", None)
+    return [node] if base is None else [node, *_spine(base)]
+
+
+def _declare(reader: Reader, name: str) -> None:
+    variable, context = reader.variables[name], reader.context
+    variable.integer = variable.integer or name in context.integers
+    if name in context.constants:
+        reader.constants.add(name)
+    if (stated := context.shapes.get(name)) is not None:
+        variable.sizes, variable.structure = (), stated.structure
+        variable.sizes = tuple(size and reader.read(size, reader.top) for size in stated.sizes)
+        for size in filter(None, variable.sizes):
+            mark_integers(reader, size, "counts")
+
+
+def _keep_within(reader: Reader, index: Term, size: Term | None) -> None:
+    """Bound a free index, or an array of indices, by the axis that it picks from."""
+    origin = terms.ONE
+    if index.op == "add" and index.args[1:] == (terms.ONE,):
+        index, origin = index.args[0], terms.ZERO
+    if index.op == "var" and size is not None and not size.names & index.names:
+        last = terms.add(size, origin, terms.MINUS_ONE)
+        bounds = reader.variables[index.data[0]].bounds
+        bounds += [
+            end for end in (Bound(origin, 1, True), Bound(last, -1, True)) if end not in bounds
+        ]
+
+
+def _dependent(reader: Reader, name: str, frame: Frame) -> Term:
+    """A name written alone under a derivative: a function of all that is differentiated by."""
+    by = sorted(reader.census.by, key=to_text)
+    if any(stem_of(each) in reader.census.differentiated for each in by):
+        reader.doubt(f"how {name} depends on the other names is not stated", name)
+    free = [each for each in by if stem_of(each) not in reader.census.differentiated]
+    return term("unknown", *reader.each(free, frame), data=(name,))
+
+
+def _standard(reader: Reader, node: Node, name: str, frame: Frame) -> Term | None:
+    """What a name means on any page that does not say otherwise."""
+    stem, scripts, census = str(stem_of(node)), scripts_of(node), reader.census
+    is_stated = name in reader.context.shapes
+    if name == "oo":
+        return terms.INFINITY
+    if is_stated and stem != "I" and not stem.endswith("_bar"):
+        return None
+    if name == "pi" and not _is_parameter(reader, "pi"):
+        return term("pi")
+    if name == "e" and "e" not in census.transposed:
+        return terms.call("exp", terms.ONE)
+    if name in _CONSTANT_WORDS:
+        reader.constants.add(name := f"const#{node.span.start}")
+        return terms.variable(name)
+    if stem.endswith("_bar") and isinstance(_spine(node)[-2:][0], tree.Accent):
+        return _mean(reader, node, frame)
+    if stem == "delta" and len(scripts) == 2 and ("delta", 1, 0) not in census.indexed:
+        if {("delta", 2, 0), ("delta", 2, 1)} <= census.indexed and reader.flipped(_KRONECKER):
+            return terms.compare(
+                reader.read(scripts[0], frame), "=", reader.read(scripts[1], frame)
+            )
+        return None
+    if stem in ("0", "1"):
+        return special_matrix(reader, node, "ones" if stem == "1" else "zeros", frame)
+    is_sized = len(scripts) == 1 and (stem, 1, 0) not in census.indexed and _is_size(scripts[0])
+    is_scalar = is_stated and not reader.context.shapes[name].sizes
+    if stem == "I" and not is_scalar and (is_sized or (reader.has_matrices and not scripts)):
+        if reader.has_matrices or not reader.flipped(f"{to_text(node)} is no identity matrix"):
+            return special_matrix(reader, node, "identity", frame)
+    if stem == "J" and is_sized and "I" in census.stems:
+        return special_matrix(reader, tree.Subscript(node, scripts), "ones", frame)
+    if (
+        isinstance(node, tree.Accent)
+        and node.kind == "prime"
+        and reader.has_matrices
+        and not scripts
+    ):
+        plain = _spine(node)[1]
+        if stem_of(plain) in census.bare and not reader.flipped(f"{to_text(node)} is a name"):
+            return term("transpose", reader.read(plain, frame))
+    return None
+
+
+_KRONECKER = "delta with two indices is Kronecker's"
+
+
+def _is_size(script: Node) -> bool:
+    if isinstance(script, tree.Number):
+        return script.value > 1
+    return isinstance(script, tree.Sum | tree.Subscript) or (
+        isinstance(script, tree.Name) and (script.text.islower() or script.text in "NDKMT")
+    )
+
+
+def _is_parameter(reader: Reader, name: str) -> bool:
+    """Whether the page gives a constant's letter a range, or differentiates by it."""
+    bounded = (part for each in reader.conditions for part in tree.children(each))
+    is_bounded = any(part == tree.Name(name) for part in bounded) and any(
+        isinstance(each, tree.Chain) and each.sides[len(each.sides) > 2] == tree.Name(name)
+        for each in reader.conditions
+    )
+    return is_bounded or tree.Name(name) in reader.census.by
+
+
+def special_matrix(reader: Reader, node: Node, kind: str, frame: Frame) -> Term:
+    """I, 1 or 0, with the sizes in its subscript or else whatever sizes fit where it stands."""
+    sizes = reader.each(scripts_of(node), frame)
+    for size in sizes:
+        mark_integers(reader, size, "counts")
+    return term(kind, *sizes, data=None if sizes else node.span)
+
+
+def _mean(reader: Reader, node: Node, frame: Frame) -> Term | None:
+    """A bar is a mean over the scripts that are dotted or left off."""
+    plain = next(part.base for part in _spine(node) if isinstance(part, tree.Accent))
+    stem, given = stem_of(plain), scripts_of(node)
+    nests = sorted(
+        (count, nest)
+        for (of, count), nest in reader.census.nests.items()
+        if of == stem and (count > len(given) or (count == len(given) and BULLET in given))
+    )
+    if nests:
+        nest = nests[-1][1]
+    elif not given and reader.has_matrices and stem in reader.census.bare and stem.islower():
+        stated = reader.context.shapes.get(stem)
+        size = stated.sizes[0] if stated and stated.sizes else None
+        size = size or (tree.Name("n") if "n" in reader.census.bare else None)
+        nest = (tree.Range(tree.Name("ι"), size and number(1), size),)
+    else:
+        return None
+    scripts = [*given, *[BULLET] * (len(nest) - len(given))]
+    if not all(over for over, script in zip(nest, scripts, strict=True) if script == BULLET):
+        return None
+    ranges = [over or tree.Range(script) for over, script in zip(nest, scripts, strict=True)]
+    total: Node = tree.Subscript(plain, tuple(over.variable or over for over in ranges))
+    count: Node = number(1)
+    bindings: dict[str, Meaning] = {}
+    for over, script in reversed(list(zip(ranges, scripts, strict=True))):
+        if script == BULLET:
+            one = tree.Sum((count, tree.Product((number(0), total), ("*",))))
+            count = tree.Reduction("sum", count if over.upper else one, over)
+            total = tree.Reduction("sum", total, over)
+        elif script != over.variable:
+            bindings[str(stem_of(over.variable or over))] = Argument(script, frame)
+    reader.assumed[f"{to_text(node)} is a mean"] = None
+    return reader.read(tree.Quotient(total, count), frame.binding(bindings))

@@ -1,0 +1,398 @@
+"""Which names are vectors and matrices, and which of their sizes must be equal."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import combinations
+
+from symderive.core.names import GREEK
+from symderive.reference import terms
+from symderive.reference.terms import Term
+from symderive.reference.variables import Slot, Variable
+
+Pair = tuple[int, int]
+SCALAR = (0, 0)
+_OF_ARRAYS = frozenset({"transpose", "det", "tr", "inv", "norm", "diag", "vec", "rank", "inner"})
+_OF_ARRAYS |= {"entry", "total", "kronecker", "hadamard"}
+_ARRAYS = frozenset({"transpose", "identity", "ones", "zeros", "inv", "diag", "vec", "blocks"})
+_ARRAYS |= {"tabulate", "kronecker", "hadamard"}
+_LIKE_FIRST = frozenset({"neg", "dotted", "chance", "bump", "anchor", "expect", "given"})
+_LIKE_FIRST |= {"provided", "sum", "prod", "integral", "limit"}
+_MOST_TRIALS = 120
+
+
+def slot_of(term: Term) -> Slot | None:
+    while term.op in ("neg", "dotted", "chance", "bump"):
+        term = term.args[0]
+    if term.op == "var":
+        return term.data[0], len(term.args)
+    return (term.data[0], 0) if term.op == "bound" and term.data[0] else None
+
+
+def is_capital(name: str) -> bool:
+    letter = name.partition("_")[0]
+    return letter[:1].isupper() and (len(letter) == 1 or letter in GREEK)
+
+
+class Shapes:
+    """One attempt to make every operation conform, given which slots are arrays.
+
+    A size is a class of equal sizes, numbered from 0, which is the size 1.
+    """
+
+    def __init__(
+        self, groups: Sequence[Sequence[Term]], variables: Mapping[str, Variable], arrays: set[Slot]
+    ) -> None:
+        self.variables, self.arrays = variables, arrays
+        self.parent = [0]
+        self.value: dict[int, Term | list[int]] = {0: terms.ONE}
+        self.pairs: dict[Hashable, Pair] = {}
+        self.axes: dict[Hashable, int] = {}
+        self.ranges: dict[int, tuple[Term, Term]] = {}
+        self.defaults: list[tuple[int, Term]] = []
+        self.ties: dict[str, int] = {}
+        self.conflicts = 0
+        for group in groups:
+            self.alike(group)
+        self.link_elements()
+        for slot in arrays:
+            rows, columns = (
+                map(self.find, self.pairs.get(slot, (-1, -1))) if slot in self.pairs else (1, 1)
+            )
+            self.conflicts += rows == columns == 0
+
+    def new(self, value: Term | list[int] | None = None) -> int:
+        if isinstance(value, Term) and value in self.axes:
+            return self.axes[value]
+        if value is terms.ONE:
+            return 0
+        self.parent.append(size := len(self.parent))
+        if value is not None:
+            self.value[size] = value
+            self.axes.update({value: size} if isinstance(value, Term) else {})
+        return size
+
+    def axis(self, key: Hashable) -> int:
+        if key not in self.axes:
+            self.axes[key] = self.new()
+        return self.axes[key]
+
+    def find(self, size: int) -> int:
+        while self.parent[size] != size:
+            size = self.parent[size]
+        return size
+
+    def is_scalar(self, pair: Pair) -> bool:
+        return self.find(pair[0]) == self.find(pair[1]) == 0
+
+    def unify(self, first: int, second: int) -> None:
+        kept, other = self.find(first), self.find(second)
+        if kept == other:
+            return
+        if kept not in self.value or (isinstance(self.value.get(other), list) and kept):
+            kept, other = other, kept
+        ours, theirs = self.value.get(kept), self.value.get(other)
+        if isinstance(ours, list) and isinstance(theirs, list) and len(ours) == len(theirs):
+            self.parent[other] = kept
+            for pair in zip(ours, theirs, strict=True):
+                self.unify(*pair)
+        elif theirs is None or (isinstance(ours, list) and other):
+            self.parent[other] = kept
+            if isinstance(theirs, Term) and theirs.op == "var" and not theirs.args:
+                self.ties[theirs.data[0]] = kept
+        else:
+            self.conflicts += 1 + (0 in (kept, other))
+
+    def match(self, first: Pair, second: Pair) -> Pair:
+        self.unify(first[0], second[0])
+        self.unify(first[1], second[1])
+        return first
+
+    def alike(self, group: Sequence[Term]) -> Pair:
+        pairs = [self.of(term) for term in group if term is not terms.ZERO]
+        for pair in pairs[1:]:
+            self.match(pairs[0], pair)
+        return pairs[0] if pairs else SCALAR
+
+    def scalars(self, group: Sequence[Term]) -> Pair:
+        for term in group:
+            self.match(SCALAR, self.of(term))
+        return SCALAR
+
+    def square(self, term: Term) -> Pair:
+        self.unify(*(pair := self.of(term)))
+        return pair
+
+    def of(self, term: Term) -> Pair:
+        if term not in self.pairs:
+            if term.op in ("sum", "prod", "tabulate", "largest", "smallest"):
+                self.ranges[term.binds] = term.args[1], term.args[2]
+            self.pairs[term] = self.infer(term)
+        return self.pairs[term]
+
+    def of_slot(self, slot: Slot) -> Pair:
+        if slot not in self.pairs:
+            name, rank = slot
+            stated = self.variables[name].sizes if not rank else None
+            if stated is not None and len(stated) <= 2:
+                pair = (*map(self.new, stated), 0, 0)[:2]
+            elif slot not in self.arrays:
+                pair = SCALAR
+            elif name.endswith("•"):
+                pair = 0, self.new()
+            else:
+                pair = self.new(), self.new() if is_capital(name) else 0
+            self.pairs[slot] = pair[0], pair[1]
+            if self.variables[name].structure in ("symmetric", "positive definite") or (
+                name == "I" and stated is None
+            ):
+                self.unify(*pair)
+        return self.pairs[slot]
+
+    def indexed(self, size: int, index: Term) -> None:
+        """Note that `index` runs along an axis."""
+        while index.op == "add" and index.args[1].op == "number":
+            index = index.args[0]
+        if index.op == "bound" and index.data[1] in self.ranges:
+            first, last = self.ranges[index.data[1]]
+            if last.op == "axis":
+                self.unify(size, self.axis(last))
+            elif (
+                not last.free
+                and not last.traits & terms.INFINITE
+                and first in (terms.ZERO, terms.ONE)
+            ):
+                self.defaults.append(
+                    (size, last if first is terms.ONE else terms.add(last, terms.ONE))
+                )
+
+    def link_elements(self) -> None:
+        """x_i runs along the vector x, and A_ij along both axes of the matrix A."""
+        for key, size in list(self.axes.items()):
+            if isinstance(key, tuple):
+                name, rank, at = key
+                stated = self.variables[name].sizes
+                if stated is not None and len(stated) == rank:
+                    self.unify(size, self.new(stated[at]))
+                if (name, 0) in self.arrays and (name, rank) not in self.arrays and rank <= 2:
+                    whole = self.of_slot((name, 0))
+                    self.unify(size, whole[at])
+                    if rank == 1 and stated is None:
+                        self.unify(whole[1], 0)
+
+    def infer(self, term: Term) -> Pair:
+        op, args = term.op, term.args
+        if op in ("var", "bound"):
+            for at, index in enumerate(args):
+                self.scalars([index])
+                self.indexed(self.axis((term.data[0], len(args), at)), index)
+            return self.of_slot(slot) if (slot := slot_of(term)) else SCALAR
+        if op in _LIKE_FIRST:
+            pair = self.of(args[0])
+            self.scalars(args[1:] if op != "chance" else ())
+            return pair
+        if op == "mul":
+            return self.product(args)
+        if op in ("add", "hadamard"):
+            return self.alike(args)
+        if op == "div":
+            self.scalars(args[1:])
+            return self.of(args[0])
+        if op == "pow":
+            self.scalars(args[1:])
+            return self.square(args[0]) if args[1].op == "number" else self.scalars(args[:1])
+        if op == "cases":
+            self.scalars(args[::2])
+            return self.alike(args[1::2])
+        if op == "call":
+            return self.of(args[0]) if self.is_stated(args) else self.scalars(args)
+        return self.of_matrices(term)
+
+    def is_stated(self, args: Sequence[Term]) -> bool:
+        """A function acts on each entry only of what is known to be an array."""
+        slots = (slot_of(part) for part in terms.subterms(*args))
+        return len(args) == 1 and any(s and not s[1] and self.variables[s[0]].sizes for s in slots)
+
+    def product(self, factors: Sequence[Term]) -> Pair:
+        rows, columns = self.of(factors[0])
+        for factor in factors[1:]:
+            height, width = pair = self.of(factor)
+            if self.is_scalar((rows, columns)):
+                rows, columns = pair
+            elif factor.op == "dotted" and self.find(columns) == 0 != self.find(height):
+                self.unify(rows, height)
+                rows, columns = 0, width
+            elif not self.is_scalar(pair):
+                self.unify(columns, height)
+                columns = width
+        return rows, columns
+
+    def of_matrices(self, term: Term) -> Pair:
+        op, args = term.op, term.args
+        pairs = [self.of(arg) for arg in args]
+        match op:
+            case "transpose":
+                return pairs[0][::-1]
+            case "outer":
+                self.unify(pairs[0][1], pairs[1][1])
+                return pairs[0][0], pairs[1][0]
+            case "inv":
+                return self.square(args[0])
+            case "det" | "tr":
+                self.square(args[0])
+            case "inner" | "same" | "compare":
+                self.alike(args)
+            case "normal":
+                self.alike(args[:2])
+                self.match(pairs[2], (pairs[0][0], pairs[0][0]))
+            case "identity" | "ones" | "zeros":
+                sizes = [self.new(arg) for arg in args] or [self.new()]
+                return sizes[0], sizes[-1] if op == "identity" or args[1:] else 0
+            case "diag":
+                rows, columns = pairs[0]
+                return (rows, rows) if self.find(columns) == 0 else (rows, 0)
+            case "entry":
+                for size, index in zip(pairs[0], args[1:], strict=False):
+                    self.indexed(size, index)
+                if len(args) == 2:
+                    self.unify(pairs[0][1], 0)
+            case "vec" | "kronecker":
+                return self.new(), 0 if op == "vec" else self.new()
+            case "blocks":
+                return self.blocks(args, term.data)
+            case "tabulate":
+                first, last = args[1:]
+                length = terms.add(last, terms.ONE) if first is terms.ZERO else last
+                size = self.axis(last) if last.op == "axis" else self.new()
+                self.defaults += [(size, length)] if last.op != "axis" and not last.free else []
+                return (0, size) if term.data[0] else (size, pairs[0][1])
+            case "derivative":
+                return self.derivative(term, pairs[0], pairs[1])
+        return SCALAR
+
+    def derivative(self, term: Term, body: Pair, by: Pair) -> Pair:
+        if self.is_scalar(by):
+            return body
+        if term.args[2] is terms.TWO:
+            return by[0], by[0]
+        pair = by if self.is_scalar(body) else (by[0], body[0] if self.find(body[0]) else body[1])
+        return pair[::-1] if term.data[2] else pair
+
+    def blocks(self, items: Sequence[Term], width: int) -> Pair:
+        heights = [self.new() for _ in range(len(items) // width)]
+        widths = [self.new() for _ in range(width)]
+        for at, item in enumerate(items):
+            if item is not terms.ZERO:
+                self.match((heights[at // width], widths[at % width]), self.of(item))
+        for size in (*heights, *widths):
+            self.defaults += [(size, terms.ONE)] if not self.arrays else []
+        rows, columns = (
+            parts[0] if len(parts) == 1 else self.joined(parts) for parts in (heights, widths)
+        )
+        return rows, columns
+
+    def joined(self, parts: list[int]) -> int:
+        is_plain = all(self.find(part) == 0 for part in parts)
+        return self.new(terms.number(len(parts)) if is_plain else parts)
+
+    def length(self, size: int, depth: int = 0) -> Term:
+        """A size as a term. One that nothing fixes becomes a new name."""
+        root = self.find(size)
+        value = self.value.get(root)
+        if isinstance(value, list) and depth < 8:
+            return terms.add(*(self.length(part, depth + 1) for part in value))
+        if isinstance(value, Term):
+            return value
+        stated = (length for each, length in self.defaults if self.find(each) == root)
+        if length := next(stated, None):
+            return length
+        variable = self.variables[name := f"#{root:03}"]
+        variable.integer = variable.counts = True
+        return terms.variable(name)
+
+
+def _is_array(term: Term, arrays: set[Slot]) -> bool:
+    """Whether a term is an array, as far as shows without working out its sizes."""
+    if term.op == "mul":
+        inside = [factor for factor in term.args if _is_array(factor, arrays)]
+        return bool(inside) and not (len(inside) > 1 and _is_row(inside[0]))
+    if term.op == "add":
+        return any(_is_array(part, arrays) for part in term.args)
+    if term.op in _LIKE_FIRST or term.op in ("div", "pow"):
+        return _is_array(term.args[0], arrays)
+    return term.op in _ARRAYS or slot_of(term) in arrays
+
+
+def _is_row(term: Term) -> bool:
+    slot = slot_of(term.args[0]) if term.op == "transpose" else None
+    return term.op == "transpose" and not (slot and is_capital(slot[0]))
+
+
+def _evidence(parts: list[Term], variables: Mapping[str, Variable]) -> tuple[set, set]:
+    """The slots that must be arrays, and those that must be scalars."""
+    arrays, scalars = set(), set()
+    for part in parts:
+        if part.op in _OF_ARRAYS:
+            arrays.update(map(slot_of, part.args[:1] if part.op == "entry" else part.args))
+        elif part.op in ("div", "pow", "sum", "prod", "var", "integral"):
+            scalars.update(map(slot_of, part.args[part.op != "var" :]))
+            scalars.add(
+                slot_of(part.args[0]) if part.op == "pow" and part.args[1].op != "number" else None
+            )
+        if (slot := slot_of(part)) and part.op in ("var", "bound"):
+            variable = variables[slot[0]]
+            if variable.sizes is not None:
+                is_whole = not slot[1] and variable.sizes
+                (arrays if is_whole else scalars).add(slot)
+            elif variable.counts or variable.indexes or variable.structure in ("sign", "event"):
+                scalars.add(slot)
+            elif variable.structure and not slot[1]:
+                arrays.add(slot)
+    return arrays - scalars - {None}, scalars - {None}
+
+
+def _likely(groups: Sequence[Sequence[Term]], parts: list[Term], arrays: set, free: set) -> set:
+    """Capitals are matrices, and so is whatever is added to an array or multiplies it from the right."""
+    likely = arrays | {slot for slot in free if is_capital(slot[0]) and not slot[1]}
+    for _ in range(2):
+        for group in (*groups, *(part.args for part in parts if part.op == "add")):
+            if any(_is_array(each, likely) for each in group):
+                likely |= free & set(map(slot_of, group))
+        for part in parts:
+            if part.op == "mul":
+                pairs = zip(part.args, part.args[1:], strict=False)
+                followers = (b for a, b in pairs if _is_array(a, likely) and a.op != "ones")
+                likely |= free & set(map(slot_of, followers))
+            elif part.op in _OF_ARRAYS and part.args[0].op == "add":
+                likely |= free & set(map(slot_of, part.args[0].args))
+    return likely
+
+
+def infer_shapes(
+    groups: Sequence[Sequence[Term]],
+    variables: Mapping[str, Variable],
+    bold: set[Slot],
+    guess: bool,
+) -> Shapes:
+    """The likeliest shapes under which the terms of each group have one shape."""
+    parts = list(terms.subterms(*(term for group in groups for term in group)))
+    arrays, scalars = _evidence(parts, variables)
+    slots = set(filter(None, map(slot_of, parts)))
+    free = slots - arrays - scalars
+    if not guess:
+        return Shapes(groups, variables, arrays)
+    best = Shapes(groups, variables, _likely(groups, parts, arrays | (bold & free), free))
+    order, trials = sorted(free), 0
+    while best.conflicts:
+        before = best
+        for count in (1, 2):
+            for flipped in combinations(order, count):
+                if (trials := trials + 1) > _MOST_TRIALS or not best.conflicts:
+                    return best
+                other = Shapes(groups, variables, before.arrays ^ set(flipped))
+                best = other if other.conflicts < best.conflicts else best
+            if best is not before:
+                break
+        else:
+            break
+    return best

@@ -1,0 +1,83 @@
+"""Finding the side that was meant. An edit is offered only after its own text rechecks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Literal
+
+from symderive.checker.decide import WORK, decide, survives
+from symderive.checker.verdict import Repair
+from symderive.core.errors import InputError
+from symderive.notation import tree
+from symderive.notation.parser import parse
+from symderive.notation.resolve import resolve
+from symderive.notation.tree import Node
+from symderive.reference.context import Context
+from symderive.reference.evaluation import budget
+from symderive.repair.edits import Edit, Editor
+
+_NODES_READ = 30_000
+
+
+def repair(
+    left: Node,
+    relation: str,
+    right: Node,
+    context: Context,
+    source: str,
+    syntax: str = "latex",
+    prepare: Callable[[Node], Node] = lambda node: node,
+) -> Repair | None:
+    """A small edit to one side under which the claim holds, if the search finds one.
+
+    Only a side that is written in `source`, at its span, is edited. `prepare` is whatever was done
+    to the sides between parsing and resolving them.
+    """
+    sides = {"right": right, "left": left}
+    heads = {
+        part.head
+        for side in sides.values()
+        for part in tree.walk(side)
+        if isinstance(part, tree.Apply)
+    }
+
+    def read(text: str) -> Node | None:
+        try:
+            return resolve(prepare(parse(text, syntax)), lambda call: call.head in heads)
+        except InputError:
+            return None
+
+    written = {
+        name: side for name, side in sides.items() if read(source[slice(*side.span)]) == side
+    }
+    size = sum(1 for side in sides.values() for _ in tree.walk(side))
+    seen = {None, left, right} if relation != "=" or size < 12 else {None}
+    with budget(WORK) as work:
+        for name, edit in islice(_edits(source, syntax == "latex", written), _NODES_READ // size):
+            text = _spliced(source, sides[name], edit)
+            if (side := read(text)) in seen or work.left < 0:
+                continue
+            seen.add(side)
+            claim = (side, relation, right) if name == "left" else (left, relation, side)
+            if survives(*claim, context) and decide(*claim, context).holds:  # type: ignore[arg-type]
+                return Repair(name, sides[name].span, text, edit.change)
+    return None
+
+
+def _edits(
+    source: str, is_latex: bool, written: dict
+) -> Iterator[tuple[Literal["left", "right"], Edit]]:
+    others = {"left": written.get("right"), "right": written.get("left")}
+    editors = {name: Editor(source, is_latex, side, others[name]) for name, side in written.items()}
+    for kinds in zip(*(editor.kinds() for editor in editors.values()), strict=True):
+        for name, kind in zip(editors, kinds, strict=True):
+            yield from ((name, edit) for edit in kind())
+
+
+def _spliced(source: str, side: Node, edit: Edit) -> str:
+    pieces, at = [], side.span.start
+    for span, text in sorted(edit.splices):
+        pieces += [source[at : span.start], text]
+        at = span.end
+    return "".join([*pieces, source[at : side.span.end]]).strip()
