@@ -64,7 +64,7 @@ class Density(Facade[Joint]):
             at = read.expr.axes[0].index if isinstance(read.expr, Tabulated) else "i"
             raise InputError(
                 "A density is one number, and this is an array.",
-                f"Wrap it in {'sum' if text is None else 'prod'}_{at}(...), and declare the shapes.",
+                f"Wrap it in {'sum' if text is None else 'prod'}_{at}(...), or declare shapes.",
             )
         if text is not None and read.expr.is_nonpositive:
             hint = "For a log density, write Density(log=...)."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar
 
 import sympy
 from sympy import Basic
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from symderive.checker.verdict import Verdict
 
 Subject = TypeVar("Subject", Problem, Joint)
-Names = str | Basic | Sequence[Any]
+Names: TypeAlias = str | Basic | Sequence[Any]
 
 
 class Facade(Described, Generic[Subject]):

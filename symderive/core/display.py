@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import sympy
 from sympy import Basic
@@ -42,7 +42,7 @@ def _printed(piece: Basic | Math | str, scope: Scope | None) -> Math:
     return Math(to_text(piece, scope), to_latex(piece, scope))
 
 
-Cell = Basic | Math | str | float | None
+Cell: TypeAlias = Basic | Math | str | float | None
 
 
 @dataclass(frozen=True)

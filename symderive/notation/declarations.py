@@ -15,7 +15,7 @@ from symderive.notation.parser import parse, syntax_of
 _FORMS = "Declare as in: y, x > 0, 0 < x < y, k in 0..n, b[k], p[k] in simplex, S[n,n] symmetric."
 _KINDS = re.compile(
     r"\s+(?:is\s+|in\s+|∈\s*)?(?:the\s+)?"
-    r"(simplex|symmetric|positive[ _-]definite|random|integer|real|positive|negative|nonnegative)\s*$"
+    r"(simplex|symmetric|positive[ _-]definite|random|integer|real|positive|(?:non)?negative)\s*$"
 )
 _ZERO = tree.Number(Fraction(0))
 _BY_KIND: dict[str, dict[str, object]] = {

@@ -156,7 +156,7 @@ def _define(names: Namespace, line: Line) -> str:
     letters = tuple(each.text for each in inner if isinstance(each, tree.Name))
     if not name or len(set(letters)) != len(inner):
         hint = "Define a name, as in m = ..., m[i] = ... or f(x) = ..."
-        raise InputError("This cannot be defined.", hint, head and head.span)
+        raise InputError("This cannot be defined.", hint, (head or line).span)
     if not names.is_free(name):
         raise InputError(
             f"{name} is already declared or defined.", "Use one line for it.", line.span

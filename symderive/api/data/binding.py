@@ -172,7 +172,7 @@ class _Binding:
                 if self.first_seen.get(axis.size, ()) not in ((), self.labels.get(axis.size)):
                     raise InputError(
                         f"{declared.name} does not say which value belongs to which label.",
-                        f"Pass a dict or a Series keyed by label: {self.labels[axis.size][:3]}, ...",
+                        f"Pass a dict or a Series by label: {self.labels[axis.size][:3]}, ...",
                     )
             elif own != (labels := self.labels.setdefault(axis.size, own)):
                 order = _positions(f"the labels of {declared.name}", np.array(labels, object), own)
@@ -224,12 +224,13 @@ def _with_short_scalars_substituted(subject: Bindable) -> Bindable:
         return subject
     numbers = {symbol(name): value for name, value in exact.items()}
     given = ", ".join(f"{name} = {value}" for name, value in exact.items())
+    undefined = InputError(f"The formula is undefined at {given}.", "Give other values.")
     try:
-        result = subject.mapped(lambda expr: substitute(expr, numbers))
+        result: Bindable = subject.mapped(lambda expr: substitute(expr, numbers))
     except (TypeError, ValueError, ZeroDivisionError):
-        result = None
-    if result is None or result.expr.has(sympy.nan, sympy.zoo, sympy.I):
-        raise InputError(f"The formula is undefined at {given}.", "Give other values.")
+        raise undefined from None
+    if result.expr.has(sympy.nan, sympy.zoo, sympy.I):
+        raise undefined
     if sympy.false in (result.conditions, *result.scope.facts):
         needed = sympy.And(subject.conditions, *subject.scope.facts)
         raise InputError(f"{given} is outside the conditions: {needed}.", "Give other values.")

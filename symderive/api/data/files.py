@@ -83,7 +83,7 @@ def _read_table(path: Path, wanted: Collection[str], labels: Collection[str]) ->
         for at in [header.index(column)]
     }
     places = [f"{path}:{line}" for line, _ in body]
-    decimal = decimal_mark(cells, places, dialect.delimiter)
+    decimal = decimal_mark(cells, places, getattr(dialect, "delimiter", ""))
     return {
         column: parse_column(column, cells[column], places, decimal, name in labels)
         for name, columns in matched.items()

@@ -54,7 +54,7 @@ def from_table(table: Any, ranks: Mapping[str, int], labels: Collection[str]) ->
     if not found:
         raise InputError(
             f"The data ({', '.join(map(str, columns))[:200]}) name nothing in the formula.",
-            f"It has {', '.join(ranks)}. Rename the columns, or bind them as in .given(y=frame['a']).",
+            f"It has {', '.join(ranks)}. Rename the columns, or bind each by its name.",
         )
     return found
 
@@ -85,7 +85,7 @@ def _text_labels(labels: Any) -> Labels | None:
 
 def _array(name: str, value: Any, categorical: bool = False) -> np.ndarray:
     if isinstance(value, np.ma.MaskedArray):
-        value = value.astype(float).filled(np.nan)
+        value = np.ma.filled(value.astype(float), np.nan)
     try:
         array = np.asarray(value)
     except ValueError:

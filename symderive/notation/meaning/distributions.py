@@ -47,7 +47,7 @@ def _arguments(name: str, nodes: tuple[tree.Node, ...], family: Family) -> list[
     found = []
     for position, node in enumerate(nodes):
         left, value = tree.keyword(node) or (None, node)
-        keyword = left and tree.flat_name(left)
+        keyword = tree.flat_name(left) if left else None
         candidates = [
             each
             for at, each in enumerate(family.parameters)
@@ -187,11 +187,11 @@ def support_of(found: Distributed) -> Declaration:
     family = found.family
     lower, upper = family.support(found.parameters)
     # Data may sit on the edge of a continuous support only where the density is finite there.
-    closed = [
+    below, above = [
         bool(end.is_finite) and (family.discrete or _is_finite_at(found, end))
         for end in (lower, upper)
     ]
-    return Declaration("", (), lower, upper, *closed, family.discrete, family.structure)
+    return Declaration("", (), lower, upper, below, above, family.discrete, family.structure)
 
 
 def _is_finite_at(found: Distributed, end: Expr) -> bool:

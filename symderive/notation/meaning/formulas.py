@@ -51,9 +51,7 @@ def read_formula(
 
 def read_within(source: Any, scope: Scope) -> Problem:
     """A further formula in the names of an earlier one. New names join its parameters."""
-    names = Namespace(
-        *(list(map(redeclared, part)) for part in (scope.variables, scope.parameters))
-    )
+    names = Namespace([*map(redeclared, scope.variables)], [*map(redeclared, scope.parameters)])
     names.sizes = {each.name for d in scope for a in d.axes for each in a.size.free_symbols}
     names.axis_names |= names.sizes
     found = _read(source, names)

@@ -186,7 +186,7 @@ class NameReader:
             if factors := self.names.other_reading(name):
                 raise InputError(
                     f"{name} could be one name, or the product {' * '.join(factors)}.",
-                    f"Write {' '.join(factors)} for the product, or declare the name: where {name}.",
+                    f"Write {' '.join(factors)} for the product, or declare it: where {name}.",
                 )
 
     def defined(self, name: str, *arguments: Expr) -> Value:

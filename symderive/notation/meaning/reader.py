@@ -216,7 +216,7 @@ class Reader(NameReader):
         if not body.axes:
             raise InputError(
                 "There is nothing here to run over.",
-                "Name the index, as in sum_i(x[i]). For a vector, |x| is its norm and abs(x) is not.",
+                "Name the index, as in sum_i(x[i]). For a vector, |x| is the norm: use abs(x).",
             )
         return Value(kind.over(body.body, *body.axes))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import reduce
 
 import sympy
 from sympy import Basic, Expr
@@ -61,7 +60,7 @@ class ScopeBuilder:
                 f"{name} is declared with {len(written.axes)} indices and used with {len(axes)}.",
                 "Make them agree.",
             )
-        local = {}
+        local: dict[str, Expr] = {}
         for own, axis in zip(written.axes, axes, strict=False):
             if own.name:
                 self.axes.unify(self.axes.named(own.name), axis.size)
@@ -194,7 +193,7 @@ class ScopeBuilder:
     def _infer_sizes(self, variables: set[str]) -> None:
         """Sizes that show only in a sum's last limit, or in the range of an index variable."""
         reader, axes = self.reader, self.axes
-        starts = reduce(set.union, (each.first.free_symbols for each in reader.limited), set())
+        starts = {name for each in reader.limited for name in each.first.free_symbols}
         lengths: dict[Expr, set[Expr]] = {}
         for dimension, _, last in reader.limited:
             lengths.setdefault(axes.find(dimension), set()).add(last + 1)
@@ -253,8 +252,8 @@ class ScopeBuilder:
                 if empty
                 else f"The bounds of {declared.name} mention {declared.name} itself.",
                 "Correct the bounds, the lower one first.",
-                written and written.span,
-                written and written.source,
+                written.span if written else None,
+                written.source if written else None,
             )
 
 

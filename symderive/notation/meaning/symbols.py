@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy
 from sympy import Basic
@@ -17,7 +17,7 @@ from symderive.notation.declarations import Written, WrittenAxis, parse_declarat
 from symderive.notation.from_sympy import from_sympy, name_of, number
 from symderive.notation.meaning.namespace import Namespace
 
-Declared = str | Basic | Iterable[Any] | None
+Declared: TypeAlias = str | Basic | Iterable[Any] | None
 
 _NAMED = sympy.Symbol | sympy.IndexedBase | sympy.MatrixSymbol
 
