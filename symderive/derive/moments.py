@@ -25,7 +25,7 @@ from symderive.derive.marginals import in_plates, integrate
 from symderive.derive.propriety import by_integration
 from symderive.derive.results import Derived
 from symderive.derive.tidy import exp_of, tidy
-from symderive.derive.values import estimate, is_closed, missing_names, value_of
+from symderive.derive.values import check_point, estimate, is_closed, missing_names, value_of
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -79,7 +79,8 @@ class Quantity(Derived):
         return np.array(self.value, dtype=dtype)
 
     def __call__(self, /, **values: Any) -> Any:
-        return value_of(self.formula, assuming(self.scope, self.requires), self.data, values)
+        check_point(assuming(self.scope, self.requires), self.data, values)
+        return value_of(self.formula, self.scope, self.data, values)
 
     @property
     def _is_numeric(self) -> bool:

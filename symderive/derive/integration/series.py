@@ -137,6 +137,9 @@ class Arithmetic:
     def log_of_constant(self, value: Expr) -> Series:
         if value == 0:
             raise Unknown
+        if value.is_Rational:
+            primes = sympy.factorrat(abs(value), limit=100).items()
+            return constant(sympy.Add(*(power * sympy.log(prime) for prime, power in primes)))
         sign = side(value, self.scope)
         return constant(sympy.log(sign * value if sign else abs(value)))
 
