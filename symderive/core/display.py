@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeAlias
 
@@ -129,7 +130,7 @@ class Layout:
     gap = "\n"
 
     def render(self, blocks: Iterable[Block]) -> str:
-        return self.gap.join(map(self.block, blocks))
+        return self.gap.join(map(self.block, blocks)).lstrip("\n")
 
     def block(self, block: Block) -> str:
         if isinstance(block, Heading):
@@ -151,7 +152,7 @@ class Layout:
         return text
 
     def heading(self, text: str) -> str:
-        return text
+        return f"\n{text}"
 
     def inline(self, formula: Math) -> str:
         return formula.text
@@ -230,9 +231,9 @@ class Described:
 
     def __repr__(self) -> str:
         blocks = self.describe()
-        if len(blocks) == 1 and isinstance(blocks[0], Math):
-            return blocks[0].text
-        return Layout().render(blocks)
+        # Mathematics is indented under words, and a result that opens with it has none above.
+        opening = [Text(each) for each in takewhile(lambda b: isinstance(b, Math), blocks)]
+        return Layout().render([*opening, *blocks[len(opening) :]])
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
