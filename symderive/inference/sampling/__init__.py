@@ -1,0 +1,1 @@
+"""Gibbs, slice and Hamiltonian samplers, and the draws that they give."""
