@@ -375,7 +375,9 @@ def in_order(axes: Iterable[Axis]) -> tuple[Axis, ...]:
     return tuple(sorted(axes, key=operator.attrgetter("number")))
 
 
-def reachable(roots: Iterable[Node], enter: Callable[[Node], object] | None = None) -> list[Node]:
+def reachable(
+    roots: Iterable[Node], enter: Callable[[Node], object] | None = None, with_sizes: bool = False
+) -> list[Node]:
     """The nodes under `roots`, arguments first. Nodes that fail `enter` are left out, unopened."""
     seen: set[Node] = set()
     stack = list(roots)
@@ -384,4 +386,6 @@ def reachable(roots: Iterable[Node], enter: Callable[[Node], object] | None = No
         if node not in seen and (enter is None or enter(node)):
             seen.add(node)
             stack.extend(node.args)
+            if with_sizes:
+                stack.extend(axis.size for axis in (*node.axes, *node.bound))
     return sorted(seen, key=operator.attrgetter("number"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -79,10 +79,21 @@ class Program:
             starts.append(starts[-1] + math.prod(array.shape))
         return starts
 
+    def placed(self, result: Result) -> Iterator[tuple[Block, list[Node]]]:
+        """Each block, with its position along every dimension of the result."""
+        starts = [dict(zip(each, self.offsets(each), strict=False)) for each in result.dimensions]
+        for block in result.blocks:
+            pairs = zip(starts, block.places, strict=True)
+            yield block, [start[place.attr] + flat_index(place) for start, place in pairs]
+
 
 def flat_index(place: Node) -> Node:
     """The row-major position of a load within its own array."""
-    position = place.graph.const(0)
-    for length, index in zip(place.attr.shape, place.args, strict=True):
+    return row_major(place.args, place.attr.shape) if place.args else place.graph.const(0)
+
+
+def row_major(indices: Sequence[Node], shape: Sequence[Node]) -> Node:
+    position = indices[0]
+    for index, length in zip(indices[1:], shape[1:], strict=True):
         position = position * length + index
     return position

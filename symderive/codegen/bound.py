@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symderive.calculus.graph import Array, Axis, Node, in_order
+from symderive.calculus.graph import Array, Axis, Node, in_order, reachable
 from symderive.calculus.inputs import IndexCheck
 from symderive.calculus.lowering import Lowered
 from symderive.codegen.targets import python
@@ -68,8 +68,8 @@ class Bound:
                 tuple(slice(self.length(each.size)) for each in axes)
             ]
             return np.asarray(found)
-        arrays = (each.attr for each in node.graph.nodes.values() if each.op == "load")
-        signature = Signature(node.graph, {each: None for each in arrays if each.role == "data"})
+        arrays = (each.attr for each in reachable([node], with_sizes=True) if each.op == "load")
+        signature = Signature(node.graph, dict.fromkeys(arrays))
         function = python.loaded(python.function_of_node(node, axes, signature, NUMPY))
         found = function(*self.arguments(signature))
         return np.broadcast_to(found, [self.length(axis.size) for axis in axes])

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from symderive.calculus.derivatives import program
 from symderive.calculus.graph import Array
 from symderive.calculus.lowering import lower
-from symderive.codegen.targets import python
+from symderive.codegen.targets import c, python
 from symderive.codegen.targets.dialects import DIALECTS
 from symderive.codegen.targets.signature import Signature
 from symderive.core.arrays import parts
@@ -41,9 +41,7 @@ def source(problem: Problem, target: str = "numpy") -> str:
         signature = Signature(lowered.graph, lowered.variables + lowered.parameters)
         heading = _heading(problem, signature, target)
         if target == "c":
-            from symderive.codegen.targets.c import translation_unit
-
-            return translation_unit(programs, signature, heading, _SUMMARIES)
+            return c.translation_unit(programs, signature, heading, _SUMMARIES)
         dialect, defaults = DIALECTS[target], _defaults(problem, signature)
         functions = [
             python.function(name, each, signature, dialect, _SUMMARIES[name], defaults)

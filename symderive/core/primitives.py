@@ -203,6 +203,8 @@ INTERNAL = (
     _row("log_cosh", lambda f, t: f.tanh(t), "", recipes.log_cosh, _log_of(sympy.cosh)),
     _row("direction", _direction_partials, "", lambda f, a, b: a / f.hypot(a, b),
          lambda a, b: a / sympy.sqrt(a**2 + b**2), 2),
+    _row("share", lambda f, a, b: (f.share(b, a) / (a + b), -f.share(a, b) / (a + b)), "",
+         lambda f, a, b: a / (a + b), lambda a, b: a / (a + b), 2),
     _row("power_sign", _flat, "", recipes.power_sign, lambda x, p: sympy.sign(x) ** p, 2),
     _row("gamma_sign", _flat, "", lambda f, x: f.power_sign(x, f.floor(x)),
          lambda x: sympy.sign(sympy.gamma(x))),

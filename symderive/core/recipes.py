@@ -149,15 +149,18 @@ def zeta(f: Builder, s: Node, x: Node) -> Node:
     return right(f.select(negative, fraction, x)) + f.branch(negative, passed, f.zero)
 
 
+def _fifth_power(t: Node) -> Node:
+    return (t * t) * (t * t) * t
+
+
 def log_rising(f: Builder, x: Node, a: Node) -> Node:
     """By Stirling's series where both arguments are large, so that nothing cancels."""
     end = x + a
     stirling = (x - 0.5) * f.log1p(a / x) + a * (f.log(end) - 1)
     share = a / x / end
     stirling += share * ((3 / (x * end) + share * share) / 360 - 1 / 12)
-    return f.branch(
-        _both(f, f.lt(500, x), f.lt(500, end)), stirling, f.loggamma(end) - f.loggamma(x)
-    )
+    stirling += (_fifth_power(1 / end) - _fifth_power(1 / x)) / 1260
+    return f.branch(_both(f, f.lt(60, x), f.lt(60, end)), stirling, f.loggamma(end) - f.loggamma(x))
 
 
 def _log_gamma_tail(f: Builder, a: Node, x: Node) -> tuple[Node, Node]:
@@ -166,15 +169,17 @@ def _log_gamma_tail(f: Builder, a: Node, x: Node) -> tuple[Node, Node]:
     The integrand falls steadily from x, so a double-exponential rule suits every a and x.
     """
     upper = f.call("or", _both(f, f.lt(a, x), f.lt(1, x)), f.le(a, 0))
-    way, shape = f.select(upper, 1, -1), f.select(upper, a, a + 1)
+    shape = f.select(upper, a, a + 1)
     width = f.fixed(1 / (1 + f.abs(x - shape) + f.sqrt(x)))
+    step = f.fixed(8 + f.branch(upper, f.log1p(1 / x), f.zero)) / 160
 
     def integrand(k: Node) -> Node:
-        t = k / 20 - 3.75
-        s = width * f.exp(t - f.exp(-t))
-        return f.exp(way * shape * s - x * f.expm1(way * s)) * s * (1 + f.exp(-t))
+        t = k * step - 3.75
+        u = width * f.exp(t - f.exp(-t))
+        logs = f.select(upper, (a - 1) * f.log1p(u) - x * u, -shape * u - x * f.expm1(-u))
+        return f.exp(logs) * u * (1 + f.exp(-t))
 
-    integral = f.series(160, integrand) / 20
+    integral = f.series(160, integrand) * step
     scaled = f.branch(upper, f.log(integral), f.log1p(x * integral) - f.log(a))
     return upper, a * f.log(x) - x + scaled
 

@@ -1,3 +1,1 @@
 """Formulas that naive code gets wrong, against SymPy's derivatives at 1,200 digits."""
-
-

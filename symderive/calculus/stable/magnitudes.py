@@ -10,6 +10,7 @@ from typing import NamedTuple
 import sympy
 from sympy import Add, Expr, Mul, S
 
+from symderive.calculus.stable import series
 from symderive.calculus.stable.nodes import Call, Exponentials, below, is_call, log_sum, require
 from symderive.core import signs
 from symderive.core.arrays import Det, LogDet, Prod, Total
@@ -112,16 +113,16 @@ class Magnitudes:
         return self._of_gammas(expr)
 
     def _of_besseli(self, order: Expr, x: Expr, in_log: bool) -> Split:
-        scaled = Call("ive", order, x)
-        if not (in_log or order == 0 or self.is_positive(x)):
-            # Near 0 the function stays a factor, so that its derivatives there are finite.
-            near = below(Call("abs", x), 1)
-            weight = Call("branch", near, Call("besseli", order, x), scaled)
-            return Split(weight, Call("select", near, 0, Call("abs", x)))
         sign = S.One if order.is_even or self.is_nonnegative(x) else Call("power_sign", x, order)
         if not self.is_nonnegative(order + 1):
-            sign = Call("sign", Call("select", below(order, -1), scaled, sign))
-        return Split(sign, Call("log_besseli", order, x))
+            sign = Call("sign", Call("select", below(order, -1), Call("ive", order, x), sign))
+        logs = Call("log_besseli", order, x)
+        if in_log or order == 0 or self.is_positive(x):
+            return Split(sign, logs)
+        # Near 0 the function stays a factor, so that its derivatives there are finite.
+        near = below(Call("abs", x), 1)
+        weight = Call("branch", near, Call("besseli", order, x), sign)
+        return Split(weight, Call("branch", near, 0, logs))
 
     def _of_gammas(self, expr: Expr) -> Split:
         gammas = as_gammas(expr)
@@ -148,6 +149,8 @@ class Magnitudes:
         operands = call.operands
         if call.name == "sigmoid":
             return Split(S.One, -log_sum([S.Zero, -operands[0]]))
+        if call.name == "sigmoid_slope":
+            return _product([self.split(Call("sigmoid", way * operands[0])) for way in (1, -1)])
         if call.name == "erfc":
             return Split(S.One, Call("log_erfc", *operands))
         if call.name == "expm1":
@@ -163,6 +166,8 @@ class Magnitudes:
         (weight, exponent), p = self.split(expr.base, in_log, folded), expr.exp
         if p.is_Rational and abs(p) <= _TAME_POWER:
             return Split(expr) if exponent is S.Zero else Split(weight**p, p * exponent)
+        if exponent is S.Zero and weight.is_Add and series.is_removable(p * sympy.log(weight)):
+            return Split(S.One, p * sympy.log(weight))
         if self.is_positive(weight) or (in_log and self.is_nonnegative(weight)):
             return Split(S.One, p * (exponent + self._log_of_weight(weight)))
         sign = S.One if p.is_even else Call("power_sign", weight, p)
@@ -261,5 +266,5 @@ def _signed_log(base: Expr, sign: Expr) -> Expr:
     terms = [(sign * term.operands[0], term.operands[1]) for term in base.terms]
     if len(terms) == 2 and dict(terms).keys() == {1, -1}:
         a, b = dict(terms)[S.One], dict(terms)[S.NegativeOne]
-        return a - base.pivot + Call("log1mexp", b - a)
+        return a - base.pivot + Call("ln1mexp", b - a)
     return Exponentials("log scaled", *(Exponentials.term(*term) for term in terms))

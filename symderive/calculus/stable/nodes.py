@@ -18,7 +18,7 @@ class Call(Node):
     """A graph operation by name, which no rewrite looks into again.
 
     Besides the graph's methods there are "sum", "product" and "polynomial" (the variable, then the
-    coefficients). "ln" and "ln_abs" are logs whose arguments are known to be in range.
+    coefficients). "ln", "ln_abs" and "ln1mexp" are logs that have yet to take their last form.
     """
 
     def __new__(cls, name: str | Str, *operands: Basic | float) -> Call:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 
 import sympy
 from sympy import Add, Basic, Expr, Mul, S
@@ -54,13 +54,16 @@ class Stabiliser:
         if expr.is_Add:
             return self._of_sum(expr)
         if expr.is_Mul:
-            return _guarded(expr) or series.of_product(expr, self._direct) or self._of_product(expr)
+            with_series = partial(series.of_product, direct=self._direct)
+            return _first((_guarded, with_series, self._of_product, _share, _rescaled), expr)
         if expr.is_Pow:
             return self._of_product(expr) or self._of_power(*expr.args)
         if isinstance(expr, sympy.log):
             return series.of_log(expr, self._direct) or self._direct(expr)
         if is_call(expr, "ln") or is_call(expr, "ln_abs"):
             return _plain_log(expr)
+        if is_call(expr, "ln1mexp"):
+            return self._of_log1mexp(*expr.operands)
         if isinstance(expr, _THROUGH_LOGS):
             return self._through_logs(expr)
         return self._of_function(expr)
@@ -91,7 +94,7 @@ class Stabiliser:
         """A term with its one log taken apart, so that it can meet its neighbours."""
         factors = Mul.make_args(term)
         logs = [each for each in factors if isinstance(each, sympy.log | sympy.loggamma)]
-        if len(logs) != 1:
+        if len(logs) != 1 or series.is_removable(term):
             return term
         (log,) = logs
         opened = self.rewritten(log) if isinstance(log, sympy.log) else Call("loggamma", *log.args)
@@ -144,12 +147,24 @@ class Stabiliser:
             return None if None in sides else Call("hypot", *sides) ** power.p
         if power.is_Rational and abs(power) <= 64:
             return None
+        if base.is_Add and series.is_removable(power * sympy.log(base)):
+            near = Call("exp", power * sympy.log(base))
+            return Call("branch", below(0, base), near, Call("pow", base, power))
         if self._magnitudes.is_positive(base):
             return Call("exp", power * self._magnitudes.log(base))
         if base.is_Add and base.as_coeff_Add()[0] == 1:
             near = Call("exp", power * Call("log1p", base - 1))
             return Call("branch", below(Call("abs", base - 1), 0.5), near, Call("pow", base, power))
         return None
+
+    def _of_log1mexp(self, t: Expr) -> Expr:
+        """log(1 - exp(-u)) is close to log u where u is small, and u itself may underflow."""
+        weight, exponent = self._magnitudes.split(-t)
+        if exponent is S.Zero or not self._magnitudes.is_positive(weight):
+            return Call("log1mexp", t)
+        logs = self._magnitudes.log(-t)
+        rest = Call("polynomial", -t, 0, -S.Half, S(1) / 24, 0, -S(1) / 2880, 0, S(1) / 181440)
+        return Call("branch", below(logs, -4), Call("sum", logs, rest), Call("log1mexp", t))
 
     def _of_function(self, expr: Basic) -> Expr | None:
         args = expr.args
@@ -188,6 +203,32 @@ def _guarded(product: Expr) -> Expr | None:
     return sympy.Piecewise((rest, sympy.And(*tests)), (0, True), evaluate=False)
 
 
+def _share(product: Expr) -> Expr | None:
+    """a/(a + b) and a/sqrt(a^2 + b^2), whose slopes cancel in the quotient rule where a is large."""
+    for base, power in map(_base_and_power, product.args):
+        if not (base.is_Add and len(base.args) == 2 and power in (-1, -S.Half)):
+            continue
+        sides = base.args if power == -1 else tuple(map(_square_root, base.args))
+        for a, b in () if None in sides else (sides, sides[::-1]):
+            number, rest = a.as_coeff_Mul()
+            if not rest.is_number and set(Mul.make_args(rest)) <= set(product.args):
+                others = set(product.args) - {*Mul.make_args(rest), base**power}
+                return Mul(Call("share" if power == -1 else "direction", a, b), *others) / number
+    return None
+
+
+def _rescaled(product: Expr) -> Expr | None:
+    """A constant beyond the range of a float, spread over the powers that it multiplies."""
+    number, rest = product.as_coeff_Mul()
+    bits = number.p.bit_length() - number.q.bit_length() if number.is_Rational else 0
+    powers = list(map(_base_and_power, Mul.make_args(rest)))
+    if abs(bits) < 900 or not all(power.is_Integer for _, power in powers):
+        return None
+    step = S(2) ** int(bits / sum(abs(power) for _, power in powers))
+    scaled = (Call("product", step ** sympy.sign(p), base) ** p for base, p in powers)
+    return Call("product", number / step ** sum(abs(power) for _, power in powers), *scaled)
+
+
 def _plain_log(call: Call) -> Expr:
     (argument,) = call.operands
     one, rest = argument.as_coeff_Add()
@@ -206,6 +247,9 @@ def _exponential(exponent: Expr) -> list[Expr]:
         if not (is_pair and count.is_Integer and count < 0 and 0 in logs.exponents):
             return [Call("exp", exponent)]
         sigmoids.append(Call("sigmoid", -Add(*logs.exponents)) ** -count)
+    if len(sigmoids) == 2 and all(is_call(each, "sigmoid") for each in sigmoids):
+        t, other = (each.operands[0] for each in sigmoids)
+        return [Call("sigmoid_slope", t)] if t == -other else sigmoids
     return sigmoids
 
 

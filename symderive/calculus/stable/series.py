@@ -229,12 +229,19 @@ def of_sum(expr: Expr, direct: Callable[[Expr], Expr]) -> Expr | None:
     return None
 
 
+def is_removable(expr: Expr) -> bool:
+    return expr.is_Mul and of_product(expr, lambda same: same) is not None
+
+
 def of_product(expr: Expr, direct: Callable[[Expr], Expr]) -> Expr | None:
     """A ratio whose numerator and denominator vanish together."""
-    if not any(
-        factor.is_Pow and factor.exp.is_negative and not factor.base.is_number
-        for factor in expr.args
-    ):
+    for factor in expr.args:
+        if factor.is_Add and any(map(_has_denominator, factor.args)) and is_small(expr):
+            # As in (1 + 1/k) log(1 + k z).
+            terms = [expr / factor * term for term in factor.args]
+            if any(map(is_removable, terms)):
+                return Call("sum", *terms)
+    if not _has_denominator(expr):
         return None
     factors = [part for factor in expr.args for part in _without_common_exponential(factor)]
     for expansion in _expansions(sympy.Mul(*factors, evaluate=False)):
@@ -252,6 +259,11 @@ def of_product(expr: Expr, direct: Callable[[Expr], Expr]) -> Expr | None:
                 reduce(_Series.times, found.values()), outer, direct(expr), number
             )
     return None
+
+
+def _has_denominator(term: Expr) -> bool:
+    powers = (factor for factor in sympy.Mul.make_args(term) if factor.is_Pow)
+    return any(each.exp.is_Integer and each.exp < 0 and not each.base.is_number for each in powers)
 
 
 def of_log(expr: Expr, direct: Callable[[Expr], Expr]) -> Expr | None:

@@ -40,7 +40,7 @@ _COMPLEMENTS: dict[tuple[type, int], Callable[[Expr], Expr]] = {
 }
 # f(t)^2 - 1, by f.
 _SQUARE_COMPLEMENTS: dict[type, Callable[[Expr], Expr]] = {
-    sympy.tanh: lambda t: -4 * Call("sigmoid", 2 * t) * Call("sigmoid", -2 * t),
+    sympy.tanh: lambda t: -4 * Call("sigmoid_slope", 2 * t),
     sympy.sin: lambda t: -(Call("cos", t) ** 2),
     sympy.cos: lambda t: -(Call("sin", t) ** 2),
     sympy.cosh: lambda t: Call("sinh", t) ** 2,
@@ -84,7 +84,7 @@ def complement(expr: Expr) -> Expr | None:
 
 
 def common_denominator(expr: Expr) -> Expr | None:
-    """1 - 1/(1 + u) as u/(1 + u), where a single term is left on top."""
+    """1 - 1/(1 + u) as u/(1 + u), and 1/(c + u) - 1/(c + v) likewise: terms cancel on top."""
 
     def wanted(factor: Expr) -> bool:
         return (
@@ -93,7 +93,11 @@ def common_denominator(expr: Expr) -> Expr | None:
 
     if len(expr.args) > 4:
         return None
-    for term, factor, multiplier in _factors_of(expr, wanted):
+    found = list(_factors_of(expr, wanted))
+    for (one, f, m), (other, g, n) in permutations(found, 2):
+        if m == -n and set(f.base.args) & set(g.base.args):
+            return _replaced(expr, (one, other), Mul(m, g.base - f.base, f, g))
+    for term, factor, multiplier in found:
         for other in expr.args:
             if other is not term and is_small(other):
                 top = Add(multiplier, *(other * part for part in factor.base.args))
@@ -191,31 +195,44 @@ def log_ndtr(expr: Expr) -> Expr | None:
     return None
 
 
-def _close_pairs(expr: Expr, *names: str) -> Iterator[tuple[Expr, ...]]:
-    """Terms m f(x + a) and -m f(x), with m, x and a. The shortest a comes first."""
+def _close_pairs(expr: Expr, *names: str) -> tuple[Expr, ...] | None:
+    """Two terms m f(x + a) and -m f(x) whose arguments have a part in common, then m, x and a."""
     found = list(_factors_of(expr, lambda factor: any(is_call(factor, name) for name in names)))
     pairs = []
     for (one, f, m), (other, g, n) in permutations(found, 2):
-        longer, x = f.operands[0], g.operands[0]
-        shared = {term for term in Add.make_args(x) if not term.is_number}
-        if m == -n and shared and shared <= set(Add.make_args(longer)):
-            pairs.append((one, other, m, x, longer - x))
-    return iter(sorted(pairs, key=lambda pair: len(Add.make_args(pair[-1]))))
+        end, x = f.operands[0], g.operands[0]
+        shared = set(Add.make_args(x)).intersection(Add.make_args(end))
+        if m == -n and not all(term.is_number for term in shared):
+            pairs.append((one, other, m, x, end - x))
+
+    def cost(pair: tuple[Expr, ...]) -> tuple[int, bool]:
+        return len(Add.make_args(pair[-1])), pair[-1].could_extract_minus_sign()
+
+    return min(pairs, key=cost, default=None)
 
 
 def log_ratio(expr: Expr) -> Expr | None:
     """log(x + a) - log(x) as log1p(a/x)."""
-    for one, other, multiplier, x, a in _close_pairs(expr, "ln", "ln_abs"):
-        ratio = Call("product", a, 1 / x)
-        apart = Call("log", Call("abs", x + a)) - Call("log", Call("abs", x))
-        stable = Call("branch", below(Call("abs", ratio), 0.5), Call("log1p", ratio), apart)
-        checks = [require(f.operands[0]) for f in Mul.make_args(one * other) if is_call(f, "ln")]
-        return _replaced(expr, (one, other), multiplier * Call("sum", stable, *checks))
-    return None
+    if (pair := _close_pairs(expr, "ln", "ln_abs")) is None:
+        return None
+    one, other, multiplier, x, a = pair
+    ratio = Call("product", a, 1 / x)
+    apart = Call("log", Call("abs", x + a)) - Call("log", Call("abs", x))
+    stable = Call("branch", below(Call("abs", ratio), 0.5), Call("log1p", ratio), apart)
+    checks = [require(f.operands[0]) for f in Mul.make_args(one * other) if is_call(f, "ln")]
+    return _replaced(expr, (one, other), multiplier * Call("sum", stable, *checks))
 
 
 def gamma_ratio(expr: Expr) -> Expr | None:
     """loggamma(x + a) - loggamma(x), which loses its digits where x is large."""
-    for one, other, multiplier, x, a in _close_pairs(expr, "loggamma"):
-        return _replaced(expr, (one, other), multiplier * Call("log_rising", x, a))
-    return None
+    if (pair := _close_pairs(expr, "loggamma")) is None:
+        return None
+    one, other, multiplier, x, a = pair
+    for offset in () if a.is_number else (0, 1):
+        # In a beta function or a binomial coefficient, either argument may be the large one.
+        if (third := -multiplier * Call("loggamma", a + offset)) in expr.args:
+            swap = below(x, a + offset)
+            large, small = Call("select", swap, a + offset, x), Call("select", swap, x, a + offset)
+            logs = Call("log_rising", large, small - offset) - Call("loggamma", small)
+            return _replaced(expr, (one, other, third), multiplier * logs)
+    return _replaced(expr, (one, other), multiplier * Call("log_rising", x, a))

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from string import ascii_letters
 
 from symderive.calculus.graph import COMPARISONS, Axis, Node, axes_of, in_order, reachable
+from symderive.calculus.program import row_major
 from symderive.codegen.targets.dialects import Dialect
 from symderive.codegen.targets.expressions import (
     ATOM,
@@ -193,12 +194,9 @@ class ArrayWriter:
         if self.batched.isdisjoint(indices):
             marks = [self.aligned(index, axes).text for index in indices]
             return Code(f"{base}[{'..., ' * is_batched}{', '.join(marks)}]")
-        flat = indices[0]
-        for index, length in zip(indices[1:], shape[1:], strict=True):
-            flat = flat * length + index
         if len(shape) > 1:
             base = f"{base}.reshape({base}.shape[:-{len(shape)}] + (-1,))"
-        return call("_take", base, self.code(flat), str(len(axes)))
+        return call("_take", base, self.code(row_major(indices, shape)), str(len(axes)))
 
     def slices(
         self, indices: Sequence[Node], shape: Sequence[Node]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 LOOSE, SUM, PRODUCT, UNARY, ATOM = range(5)
@@ -43,6 +44,29 @@ def infix(op: str, args: Sequence[Code]) -> Code | None:
 def call(function: str, *args: Code | str) -> Code:
     texts = (arg if isinstance(arg, str) else arg.text for arg in args)
     return Code(f"{function}({', '.join(texts)})")
+
+
+def wrapped(opening: str, items: Sequence[str], closing: str) -> str:
+    """A bracketed list, on several lines if it is long."""
+    joined = ", ".join(items)
+    if len(opening + joined + closing) <= 96:
+        return opening + joined + closing
+    rows = [""]
+    for item in items:
+        if rows[-1] and len(rows[-1] + item) > 88:
+            rows.append("")
+        rows[-1] += f"{item}, "
+    return "\n    ".join([opening, *map(str.rstrip, rows)]) + f"\n{closing}"
+
+
+def with_helpers(functions: Sequence[str], calls: str, define: Callable[[str], str]) -> list[str]:
+    """The functions, and then every helper that the pattern `calls` finds in them or in those."""
+    texts, defined = [text.strip() for text in functions], set[str]()
+    for text in texts:
+        for name in sorted(set(re.findall(calls, text)) - defined):
+            defined.add(name)
+            texts.append(define(name).strip())
+    return texts
 
 
 def number(value: float, infinity: str, nan: str) -> Code:

@@ -17,22 +17,19 @@ from symderive.calculus.program import Block, Program, Result, flat_index
 from symderive.calculus.rewriting import rebuilt, rewrite
 from symderive.codegen.targets.array_code import ArrayWriter
 from symderive.codegen.targets.dialects import DIALECTS, NUMPY, Dialect
-from symderive.codegen.targets.expressions import SUM
+from symderive.codegen.targets.expressions import SUM, with_helpers, wrapped
 from symderive.codegen.targets.signature import Signature, recipe_program
 
-_HELPER = re.compile(r"\b(_\w+)\(")
 _TEMPORARY = re.compile(r"\bv\d+\b")
 
 
 def module(dialect: Dialect, functions: Sequence[str], docstring: str = "") -> str:
     """The functions, after the imports and the helpers that they need."""
-    helpers: dict[str, str] = {}
-    texts = list(functions)
-    for text in texts:
-        for name in sorted(set(_HELPER.findall(text)) - helpers.keys()):
-            helpers[name] = dialect.helpers.get(name) or _recipe(dialect.name, name[1:])
-            texts.append(helpers[name])
-    body = "\n\n\n".join(text.strip() for text in texts)
+
+    def define(name: str) -> str:
+        return dialect.helpers.get(name) or _recipe(dialect.name, name[1:])
+
+    body = "\n\n\n".join(with_helpers(functions, r"\b(_\w+)\(", define))
     used = body + dialect.setup
     imports = "\n".join(line for name, line in dialect.imports.items() if f"{name}." in used)
     head = [f'"""{docstring}"""' if docstring else "", imports, dialect.setup]
@@ -59,7 +56,7 @@ def function(
     writer = ArrayWriter(dialect, signature, _roots(program))
     assembly = _Assembly(writer, program)
     values = [assembly.result(result) for result in program.results]
-    ending = [*assembly.lines, _wrapped("return ", values, "")]
+    ending = [*assembly.lines, "return " + ", ".join(values)]
     lines = [*_statements(writer, ending), *ending]
     return _definition(name, lines, signature, dialect, summary, defaults)
 
@@ -89,7 +86,7 @@ def _definition(
         *_preamble(signature, dialect, lines),
         *lines,
     ]
-    head = _wrapped(f"def {name}(", arguments, "):")
+    head = wrapped(f"def {name}(", arguments, "):")
     return f"{dialect.decorator}{head}\n    " + "\n".join(body).replace("\n", "\n    ")
 
 
@@ -142,7 +139,7 @@ def _statements(writer: ArrayWriter, ending: Sequence[str]) -> list[str]:
 
 
 def _preamble(signature: Signature, dialect: Dialect, lines: Sequence[str]) -> Iterator[str]:
-    words = set(re.findall(r"\b(?:batch|size_\w*)", "\n".join(lines)))
+    words = set(re.findall(r"\b(?:batch|n_\w*)", "\n".join(lines)))
     shapes = []
     for array, name in signature.names.items():
         if array.kind == "real" or array.shape:
@@ -153,25 +150,13 @@ def _preamble(signature: Signature, dialect: Dialect, lines: Sequence[str]) -> I
         if signature.sizes[size] in words:
             yield f"{signature.sizes[size]} = {signature.names[array]}.shape[{at}]"
     if "batch" in words and len(shapes) > 1:
-        yield _wrapped(f"batch = {dialect.xp}.broadcast_shapes(*{{", shapes, "})")
+        yield wrapped(f"batch = {dialect.xp}.broadcast_shapes(*{{", shapes, "})")
     elif "batch" in words:
         yield f"batch = {shapes[0] if shapes else '()'}"
 
 
 def _may_be_batched(array: Array) -> bool:
     return array.role != "data" or (array.kind == "real" and not array.shape)
-
-
-def _wrapped(opening: str, items: Sequence[str], closing: str) -> str:
-    joined = ", ".join(items)
-    if len(opening + joined + closing) <= 96 or not closing:
-        return opening + joined + closing
-    rows = [""]
-    for item in items:
-        if rows[-1] and len(rows[-1] + item) > 88:
-            rows.append("")
-        rows[-1] += f"{item}, "
-    return "\n    ".join([opening, *map(str.rstrip, rows)]) + f"\n{closing}"
 
 
 class _Assembly:
@@ -185,28 +170,14 @@ class _Assembly:
         writer = self.writer
         if not result.dimensions:
             return self._scalar(result.blocks[0].value)
-        offsets = [self.program.offsets(dimension) for dimension in result.dimensions]
-        starts = [
-            dict(zip(dimension, each, strict=False))
-            for dimension, each in zip(result.dimensions, offsets, strict=True)
-        ]
-        lengths = [each[-1] for each in offsets]
-        placed = [
-            (
-                block,
-                [
-                    start[place.attr] + flat_index(place)
-                    for start, place in zip(starts, block.places, strict=True)
-                ],
-            )
-            for block in result.blocks
-        ]
+        lengths = [self.program.offsets(dimension)[-1] for dimension in result.dimensions]
+        placed = list(self.program.placed(result))
         is_listed = all(node.op == "const" for _, at in placed for node in at + lengths)
         if is_listed and placed and math.prod(n.attr for n in lengths) <= 4 * len(placed) + 64:
             return self._listed(placed, lengths, result.symmetric)
         self.lines.append(f"out = {writer.zeros(f'batch + {writer.shape(lengths)}')}")
         for block, positions in placed:
-            self._add(block, positions, starts, lengths)
+            self._add(block, positions, lengths, result.dimensions)
         value = "_mirror(out)" if result.symmetric else "out"
         if len(self.program.results) > 1:
             self.lines.append(f"{result.name} = {value}")
@@ -238,14 +209,14 @@ class _Assembly:
                 for index, length in zip(indices, shape, strict=True):
                     flat = flat * length + index
                 entries[flat] = self.writer.code(block.value).text
-        return _wrapped(f"_stack(batch, {self.writer.shape(lengths)}, [", entries, "])")
+        return wrapped(f"_stack(batch, {self.writer.shape(lengths)}, [", entries, "])")
 
     def _add(
         self,
         block: Block,
         positions: list[Node],
-        starts: list[dict[Array, Node]],
         lengths: list[Node],
+        dimensions: Sequence[tuple[Array, ...]],
     ) -> None:
         writer = self.writer
         if (sliced := writer.slices(positions, lengths)) is not None:
@@ -253,8 +224,8 @@ class _Assembly:
             value = writer.aligned(block.value, held)
         else:
             marks, sizes, flat = [], [], self.program.graph.const(0)
-            for place, start in zip(block.places, starts, strict=True):
-                first = start[place.attr]
+            for place, dimension in zip(block.places, dimensions, strict=True):
+                first = self.program.offsets(dimension)[dimension.index(place.attr)]
                 sizes.append(math.prod(place.attr.shape, start=first.graph.const(1)))
                 marks.append(f"{writer.length(first)}:{writer.length(first + sizes[-1])}")
                 flat = flat * sizes[-1] + flat_index(place)

@@ -7,13 +7,13 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from symderive.calculus.graph import Array, Graph, Node
+from symderive.calculus.graph import Array, Axis, Graph, Node
 from symderive.calculus.program import Block, Program, Result
 from symderive.core.primitives import OPERATIONS
 
 _C_WORDS = """auto bool case char const default do double enum extern float goto inline int long
 register restrict short signed sizeof static struct switch typedef union unsigned void volatile
-asm typeof true false main malloc free fmax linux unix errno NAN INFINITY NULL"""
+asm typeof true false main abort calloc free linux unix errno NAN INFINITY NULL"""
 _OUR_WORDS = """np jnp jax torch special math out batch value gradient hessian jacobian hvp
 value_and_gradient"""
 _RESERVED = {
@@ -32,6 +32,7 @@ class Signature:
     def __init__(self, graph: Graph, arrays: Iterable[Array]) -> None:
         self.arrays = tuple(arrays)
         self._taken: set[str] = set()
+        self._indices: dict[Axis, str] = {}
         self.names = {array: self.unused(array.name) for array in self.arrays}
         self.shaped: dict[Node, tuple[Array, int]] = {}
         for array in self.arrays:
@@ -39,8 +40,13 @@ class Signature:
                 if length.op == "size":
                     self.shaped.setdefault(length, (array, at - len(array.shape)))
         sizes = [node for node in graph.nodes.values() if node.op == "size"]
-        self.sizes = {node: self.unused(f"size_{node.attr}") for node in sizes}
+        self.sizes = {node: self.unused(_size_name(node.attr)) for node in sizes}
         self.loose_sizes = [node for node in sizes if node not in self.shaped]
+
+    def index(self, axis: Axis) -> str:
+        if axis not in self._indices:
+            self._indices[axis] = self.unused(axis.name.partition("#")[0])
+        return self._indices[axis]
 
     def unused(self, wanted: str) -> str:
         """An ASCII identifier like `wanted`, which nothing else has."""
@@ -53,6 +59,10 @@ class Signature:
             name += "_"
         self._taken.add(name)
         return name
+
+
+def _size_name(name: str) -> str:
+    return name if name.startswith("n_") else f"n_{name}"
 
 
 def recipe_program(name: str) -> Program:
