@@ -19,7 +19,7 @@ from symderive.calculus.exponentials import of_exponentials
 from symderive.calculus.graph import Array, Axis, Graph, Node, in_order
 from symderive.calculus.inputs import IndexCheck, Inputs
 from symderive.calculus.program import Block, Program, Result
-from symderive.calculus.rewriting import rewrite, substitute
+from symderive.calculus.rewriting import substitute
 from symderive.calculus.stable.nodes import Call, Exponentials
 from symderive.calculus.stable.rules import Stabiliser
 from symderive.core import arrays
@@ -40,7 +40,7 @@ Step = Generator[tuple[Basic, "_Place"], Node, Found]
 
 @dataclass(frozen=True, eq=False)
 class Lowered:
-    """A formula on the graph. `origins` say which subexpression a node stands for.
+    """A formula on the graph.
 
     It is shared by every kernel of the formula. Hold `lock` while adding nodes to its graph.
     """
@@ -50,7 +50,6 @@ class Lowered:
     parameters: tuple[Array, ...]
     value: Result
     checks: tuple[IndexCheck, ...]
-    origins: dict[Node, Basic]
     lock: RLock
 
 
@@ -63,18 +62,15 @@ def lower(problem: Problem) -> Lowered:
 def lower_all(exprs: tuple[Basic, ...], scope: Scope) -> tuple[Lowered, ...]:
     """Several formulas on one graph. They differ only in `value`, and may share a Program."""
     lowering = _Lowering(sympy.Tuple(*exprs), scope)
-    graph, inputs, origins = lowering.graph, lowering.inputs, lowering.origins
+    graph, inputs = lowering.graph, lowering.inputs
     variables = tuple(inputs.array(name) for name in scope.names)
     values = Program(graph, variables, tuple(map(lowering.result, exprs)))
     parameters = tuple(each for each in inputs.arrays.values() if each.role == "data")
     if parameters:
-        new = rewrite(values.roots(), arithmetic.zero_times_log)
-        values = values.rewritten(lambda node, args: new[node])
-        origins = {new.get(node, node): origin for node, origin in origins.items()}
+        values = values.rewritten(arithmetic.zero_times_log)
     checks, lock = tuple(inputs.checks.values()), RLock()
     return tuple(
-        Lowered(graph, variables, parameters, value, checks, origins, lock)
-        for value in values.results
+        Lowered(graph, variables, parameters, value, checks, lock) for value in values.results
     )
 
 
@@ -99,7 +95,6 @@ class _Lowering:
         self.top = _Place(self.graph.const(True))
         self.inputs = Inputs(self.graph, expr, scope, self._size)
         self.stabiliser = Stabiliser(scope)
-        self.origins: dict[Node, Basic] = {}
 
     def result(self, expr: Basic) -> Result:
         graph = self.graph
@@ -135,8 +130,6 @@ class _Lowering:
                     return stop.value
                 _, expr, place = stack.pop()
                 answer = place.done[expr] = stop.value
-                if not isinstance(expr, Call | Exponentials):
-                    self.origins[answer] = expr
             else:
                 answer = place.done.get(expr)
                 if answer is None:

@@ -13,7 +13,8 @@ from symderive.core.primitives import OPERATIONS
 
 _C_WORDS = """auto bool case char const default do double enum extern float goto inline int long
 register restrict short signed sizeof static struct switch typedef union unsigned void volatile
-asm typeof true false main abort calloc free linux unix errno NAN INFINITY NULL"""
+asm typeof true false main abort calloc free linux unix errno NAN INFINITY NULL int64_t
+size_t"""
 _OUR_WORDS = """np jnp jax torch special math out batch value gradient hessian jacobian hvp
 value_and_gradient"""
 _RESERVED = {
@@ -23,7 +24,7 @@ _RESERVED = {
     *(row.spellings.get("c", "") for row in OPERATIONS.values()),
 }
 # Temporaries, helper functions and the C library's macros.
-_RESERVED_FORMS = re.compile(r"v\d+|_.*|sd_.*|[A-Z]+_[A-Z0-9_]{2,}|M_E|.*_t")
+_RESERVED_FORMS = re.compile(r"v\d+|_.*|sd_.*|[A-Z]+_[A-Z0-9_]{2,}|M_E")
 
 
 class Signature:
