@@ -17,6 +17,8 @@ _SUFFIXES = {REAL: "f64", POINTER: "p0"}
 _CASTS = {(REAL, INTEGER): "fptosi", (INTEGER, REAL): "sitofp", (FLAG, REAL): "uitofp"}
 _CASTS |= {(FLAG, INTEGER): "zext", (C_INT, INTEGER): "sext", (INTEGER, C_INT): "trunc"}
 _CASTS |= {(INTEGER, POINTER): "inttoptr", (POINTER, INTEGER): "ptrtoint"}
+# LLVM's time grows with the square of a block's length, so long ones are cut.
+_LONGEST_BLOCK = 200
 
 # A Value or a Python number. Spelled Any because index arithmetic moves freely between the two.
 Operand = Any
@@ -36,7 +38,9 @@ def _literal(number: float, kind: str) -> str:
 
 def _operator(real: str, integer: str, reflected: bool = False) -> Callable[..., Value]:
     def apply(self: Value, other: Operand) -> Value:
-        a, b = self.code.alike(*((other, self) if reflected else (self, other)))
+        a, b = (other, self) if reflected else (self, other)
+        if type(other) is not Value or other.lanes != self.lanes:
+            a, b = self.code.alike(a, b)
         name = real if a.kind == REAL else integer
         return self.code.emit(f"{name} {a}, {b.name}", FLAG if "cmp" in name else a.kind, a.lanes)
 
@@ -56,7 +60,7 @@ class Value:
         return _type(self.kind, self.lanes)
 
     def __str__(self) -> str:
-        return f"{self.type} {self.name}"
+        return f"{self.kind if self.lanes == 1 else self.type} {self.name}"
 
     def __add__(self, other: Operand) -> Value:
         if self.kind != POINTER:
@@ -188,9 +192,11 @@ class Function:
         self.lines.append(text)
 
     def emit(self, text: str, kind: str, lanes: int = 1) -> Value:
-        name = f"%v{next(self._numbers)}"
-        self.lines.append(f"{name} = {text}")
-        return Value(self, name, kind, lanes)
+        number = next(self._numbers)
+        self.lines.append(f"%v{number} = {text}")
+        if number % _LONGEST_BLOCK == 0:
+            self.lines.append(f"br label %next{number}\nnext{number}:")
+        return Value(self, f"%v{number}", kind, lanes)
 
     def value(self, operand: Operand, kind: str | None = None) -> Value:
         if isinstance(operand, Value):

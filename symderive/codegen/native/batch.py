@@ -64,14 +64,12 @@ class Batch:
         self._body, self._memory = body, [_Recycled(shape) for shape in body.shapes]
         self._sizes = [math.prod(shape) for shape in body.shapes]
         self._arity, self._work, self._threads = body.arity, body.work, thread_count()
-        longest = max(
-            (length(axis) for node in body.program.nodes() for axis in node.axes), default=0
-        )
+        longest = max((length(axis) for node in body.nodes for axis in node.axes), default=0)
         small = body.dimension + sum(self._sizes) <= _MOST_ENTRIES_IN_LANES
         self.lanes = host().lanes if small and longest <= _LONGEST_AXIS_IN_LANES else 1
         code = Module().function("batch", POINTER, POINTER, INTEGER)
         self._write(*code.arguments)
-        self._code = MachineCode(str(code.module), body.concrete.storage)
+        self._code = MachineCode(str(code.module), body.concrete.storage, math.inf)
         self._function = _Signature(self._code.address(code.name))
 
     def __call__(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:

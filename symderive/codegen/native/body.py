@@ -6,9 +6,10 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from symderive.calculus.expansion import expanded
-from symderive.calculus.graph import Array, Node, reachable
+from symderive.calculus.expansion import following_recipes
+from symderive.calculus.graph import BINDERS, Array, Node, reachable
 from symderive.calculus.program import Block, Program, Result, flat_index
 from symderive.calculus.rewriting import rebuilt
 from symderive.codegen.native.assembly import Value
@@ -16,7 +17,7 @@ from symderive.codegen.native.concrete import Concrete
 from symderive.codegen.native.hoisting import hoisted
 from symderive.codegen.native.memory import Arena, Buffer
 from symderive.codegen.native.operations import FUNCTIONS, PRIMITIVES
-from symderive.codegen.native.schedule import run
+from symderive.codegen.native.schedule import run, run_ready
 from symderive.codegen.native.scope import Frame, Scope
 from symderive.codegen.native.statistics import reduced
 from symderive.codegen.native.tasks import Task, longest_first, row_major, volume, work
@@ -42,12 +43,24 @@ class Body:
 
     @classmethod
     def of(cls, program: Program, concrete: Concrete) -> Body:
-        program = expanded(concrete.program(program), PRIMITIVES)
-        if any(node.axes for node in program.nodes()):
-            program = _with_reciprocals(hoisted(reduced(program, concrete), concrete))
-        else:
-            program = hoisted(program, concrete)
+        program = concrete.program(
+            program, following_recipes(lambda node: node.op not in PRIMITIVES)
+        )
+        body = cls(program, concrete)
+        arrays = [node.attr for node in body.nodes if node.op == "load"]
+        has_data = any(array.shape or array.role == "data" for array in arrays)
+        if not has_data and not body.has_loops:
+            return body
+        program = _with_reciprocals(hoisted(reduced(program, concrete), concrete))
         return cls(unrolled(program), concrete)
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return self.program.nodes()
+
+    @property
+    def has_loops(self) -> bool:
+        return any(node.axes or node.op in BINDERS for node in self.nodes)
 
     @property
     def dimension(self) -> int:
@@ -61,9 +74,9 @@ class Body:
     def shapes(self) -> list[tuple[int, ...]]:
         return [tuple(map(size_of, result.dimensions)) for result in self.program.results]
 
-    @property
+    @cached_property
     def work(self) -> int:
-        return work(self.program.roots()) + sum(map(math.prod, self.shapes))
+        return work(self.nodes) + sum(map(math.prod, self.shapes))
 
     def write(
         self,
@@ -79,10 +92,11 @@ class Body:
             for buffer, arrays in zip(inputs, (program.variables, program.directions), strict=False)
             for array, offset in zip(arrays, program.offsets(arrays), strict=False)
         }
-        functions = sum(n.op in FUNCTIONS and (lanes > 1 or bool(n.axes)) for n in program.nodes())
+        functions = sum(n.op in FUNCTIONS and (lanes > 1 or bool(n.axes)) for n in self.nodes)
         frame = Frame(self.concrete.storage, places, threads, functions <= _MOST_INLINED_FUNCTIONS)
         writers = [_Writer(program, *each) for each in zip(program.results, outputs, strict=True)]
-        run(Scope(frame, arena, lanes), [task for writer in writers for task in writer.start()])
+        tasks = [task for writer in writers for task in writer.start()]
+        (run if self.has_loops else run_ready)(Scope(frame, arena, lanes), tasks)
         for writer in writers:
             writer.finish()
 

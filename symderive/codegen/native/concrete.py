@@ -12,7 +12,7 @@ import numpy as np
 
 from symderive.calculus.graph import Array, Axis, Graph, Node
 from symderive.calculus.program import Block, Program
-from symderive.calculus.rewriting import rebuilt, rewrite, substitute
+from symderive.calculus.rewriting import Rule, rewrite, substitute
 from symderive.codegen.bound import Bound
 from symderive.codegen.native.storage import PIECE, Storage
 from symderive.codegen.native.tasks import length, volume
@@ -29,10 +29,15 @@ class Concrete:
         self._bound = weakref.proxy(bound)
         self._arrays: dict[tuple[str, str, tuple[Node, ...]], Array] = {}
 
-    def program(self, program: Program) -> Program:
-        """The same program in this graph."""
+    def program(self, program: Program, expand: Rule) -> Program:
+        """The same program in this graph, after a rule for the primitives."""
+
+        def rule(old: Node, args: list[Node]) -> Node:
+            node = self._node(old, args)
+            return expand(node, list(node.args))
+
         places = [at for result in program.results for each in result.blocks for at in each.places]
-        new = rewrite([*program.roots(), *places], self._node)
+        new = rewrite([*program.roots(), *places], rule)
         results = (
             replace(
                 result,
@@ -84,16 +89,8 @@ class Concrete:
 
     def evaluate(self, node: Node, axes: Sequence[Axis]) -> np.ndarray:
         """A node that depends on the bound data alone, along `axes`."""
-        originals = {array.name: array for array in self._bound.lowered.parameters}
-
-        def original(old: Node, args: list[Node]) -> Node:
-            if old.op == "load":
-                return self.graph.load(originals[old.attr.name], *args)
-            return rebuilt(old, args)
-
         with np.errstate(all="ignore"):
-            values = self._bound.evaluate(rewrite([node], original)[node], tuple(axes))
-        return np.broadcast_to(values, tuple(map(length, axes)))
+            return self._bound.evaluate(node, tuple(axes))
 
     def pieces(self, node: Node, axes: Sequence[Axis], rows: int = 0) -> Iterator[np.ndarray]:
         """The same, some `rows` of the first axis at a time."""

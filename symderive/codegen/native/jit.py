@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
-# Past this many lines, LLVM's optimising instruction scheduler costs more than it gives back.
-_LINES_WORTH_OPTIMISING = 12_000
+# Optimising takes some 20 microseconds a line. Long code is worth it only if it runs in loops.
+_ALWAYS_OPTIMISED, _NEVER_OPTIMISED, _RUNS_OF_A_LINE = 5_000, 60_000, 30
 
 
 class Host(NamedTuple):
@@ -44,11 +44,15 @@ def thread_count() -> int:
 
 
 class MachineCode:
-    """A compiled module. Its memory is freed with this object, which keeps `owned` alive."""
+    """A compiled module. Its memory is freed with this object, which keeps `owned` alive.
 
-    def __init__(self, text: str, owned: object = None) -> None:
+    `work` is roughly how many operations one call does.
+    """
+
+    def __init__(self, text: str, owned: object = None, work: float = 0) -> None:
         target = host()
-        level = 1 if text.count("\n") < _LINES_WORTH_OPTIMISING else 0
+        worth = min(max(_ALWAYS_OPTIMISED, work / _RUNS_OF_A_LINE), _NEVER_OPTIMISED)
+        level = int(text.count("\n") < worth)
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
             cpu=target.cpu, features=target.features, opt=level, jit=True
         )

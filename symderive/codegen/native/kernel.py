@@ -34,9 +34,7 @@ def _body(program: Program, bound: Bound) -> Body:
         return Body.of(program, concrete)
 
 
-def compile_program(
-    program: Program, bound: Bound, name: str = "kernel", owner: Any = None
-) -> Callable[..., Any]:
+def compile_program(program: Program, bound: Bound, name: str, owner: Any) -> Callable[..., Any]:
     """The function from points, and directions if it takes them, to the program's results.
 
     It pickles as the attribute `name` of the object whose ``__reduce__`` is `owner`.
@@ -50,7 +48,7 @@ def compile_program(
     with body.concrete.lock:
         body.write(arena, buffers[: body.arity], buffers[body.arity :], threads)
     function.finish()
-    code = MachineCode(str(function.module), body.concrete.storage)
+    code = MachineCode(str(function.module), body.concrete.storage, body.work)
     fields = {
         "code": code.address(function.name),
         "arity": body.arity,
@@ -142,5 +140,5 @@ def pointer(program: Program, bound: Bound) -> Pointer:
     with body.concrete.lock:
         body.write(arena, inputs, outputs, None)
     function.finish()
-    code = MachineCode(str(function.module), body.concrete.storage)
+    code = MachineCode(str(function.module), body.concrete.storage, body.work)
     return Pointer(code.address(function.name), sum(sizes), arena.workspace_words, code)

@@ -81,6 +81,8 @@ class Buffer:
 
     def _addresses(self, index: Operand) -> Value:
         code = self.pointer.code
+        if isinstance(index, int):
+            return self.pointer + index * self.lanes
         index = as_value(index, code)
         if self.lanes == 1:
             return self.pointer + index

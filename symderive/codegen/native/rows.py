@@ -29,11 +29,15 @@ _STREAMED, _PREFETCH_AHEAD = 1 << 17, 1024
 
 @dataclass(frozen=True)
 class Plan:
-    """`lanes` rows a step. Sorted `ByGroup`, they all have one value of the index `key`."""
+    """`lanes` rows a step. Sorted `ByGroup`, they all have one value of the index `key`.
+
+    The `moving` nodes are those that change from row to row.
+    """
 
     axis: Axis
     lanes: int
     order: InOrder | ByGroup
+    moving: Sequence[Node]
     key: Node | None = None
 
     @property
@@ -46,13 +50,13 @@ def plan_rows(scope: Scope, axis: Axis, tasks: Sequence[Task]) -> Plan:
     moving = reachable(roots, lambda node: axis in node.axes)
     for key in _gather_indices(scope, axis, tasks, moving):
         if order := scope.frame.storage.by_group(key.attr.name):
-            return Plan(axis, order.block, order, key)
+            return Plan(axis, order.block, order, moving, key)
     rows, native = length(axis), host().lanes
     lanes, each = min(native, 1 << rows.bit_length() - 1), sum(map(cost, moving))
     for registers, limit in _REGISTERS_FOR_COST:
         if each <= limit and rows >= 4 * registers * native:
             lanes = max(lanes, registers * native)
-    return Plan(axis, lanes, InOrder(rows, _REGISTERS_FOR_COST[0][0] * native))
+    return Plan(axis, lanes, InOrder(rows, _REGISTERS_FOR_COST[0][0] * native), moving)
 
 
 def _gather_indices(

@@ -8,7 +8,7 @@ from dataclasses import replace
 from symderive.calculus.graph import Axis, Node
 from symderive.codegen.native import matrices
 from symderive.codegen.native.assembly import Operand, Value
-from symderive.codegen.native.gram import STRIP, Gram, split_product
+from symderive.codegen.native.gram import Gram, is_product, strip_rows
 from symderive.codegen.native.jit import host
 from symderive.codegen.native.memory import Accumulator, Buffer, sum_of_lanes, whole_lines
 from symderive.codegen.native.rows import Plan, Rows, plan_rows
@@ -47,7 +47,7 @@ def run(scope: Scope, tasks: Sequence[Task]) -> None:
         # Long loops wait for everything else, so that the most tasks share them.
         first = min((task.axes[:1] for task in ready), key=lambda axes: axes and (volume(axes),))
         group = [task for task in ready if task.axes[:1] == first]
-        _run_group(scope, group)
+        run_ready(scope, group)
         for task in group:
             del waiting[task]
             if task in filling:
@@ -94,8 +94,9 @@ def _finish_table(scope: Scope, node: Node, table: Table) -> None:
     scope.tables.setdefault(node, []).append(table)
 
 
-def _run_group(scope: Scope, tasks: Sequence[Task]) -> None:
-    if not tasks[0].axes:
+def run_ready(scope: Scope, tasks: Sequence[Task]) -> None:
+    """Write tasks that start with the same axis, and whose tables are filled."""
+    if not tasks or not tasks[0].axes:
         for task in tasks:
             _write(scope, task)
         return
@@ -125,20 +126,20 @@ def _write(scope: Scope, task: Task) -> None:
 
 def _sweep(scope: Scope, plan: Plan, tasks: Sequence[Task], first: Operand, last: Operand) -> None:
     """The steps from `first` up to `last` of a vector loop."""
-    code, inner, grams, sums = scope.code, [], [], []
-    for task in tasks:
-        size, lanes = task.target.size, min(plan.lanes, host().lanes)
-        if sides := split_product(task):
-            grams.append(Gram(task, *sides, scope))
-            inner += grams[-1].tasks
-        elif task.adds and plan.axis not in task.place.axes and size <= LARGEST_ACCUMULATOR:
+    code, lanes, sums = scope.code, min(plan.lanes, host().lanes), []
+    products = [task for task in tasks if is_product(task)]
+    stride = strip_rows(products) // plan.lanes if products else plan.steps
+    grams = [Gram(task, stride * plan.lanes, lanes, scope) for task in products]
+    inner = [task for gram in grams for task in gram.tasks]
+    for task in (task for task in tasks if task not in products):
+        size = task.target.size
+        if task.adds and plan.axis not in task.place.axes and size <= LARGEST_ACCUMULATOR:
             partial = Accumulator(scope.arena.buffer(size, lanes).pointer, size, lanes)
             partial.clear()
             sums.append((scope.local(task.target), partial))
             inner.append(replace(_inner(task), target=partial))
         else:
             inner.append(_inner(task))
-    stride = STRIP // plan.lanes if grams else plan.steps
     with code.aside(), code.loop(first, last, stride) as start:
         stop = (start + stride).at_most(last)
         with code.loop(start, stop) as step:
@@ -147,7 +148,7 @@ def _sweep(scope: Scope, plan: Plan, tasks: Sequence[Task], first: Operand, last
                 strip.row, strip.mask = (step - start) * plan.lanes, rows.mask
             run(scope.inside(plan.axis, rows.position, rows), inner)
         for gram in grams:
-            gram.multiply((stop - start) * plan.lanes, plan.lanes)
+            gram.multiply((stop - start) * plan.lanes)
     for gram in grams:
         gram.finish()
     for target, partial in sums:
@@ -173,11 +174,9 @@ def _sweep_in_chunks(scope: Scope, threads: Value, plan: Plan, tasks: Sequence[T
         if task.adds and task.owner is not plan.axis and task.target not in offsets:
             offsets[task.target], words = words, words + task.target.size
     words = whole_lines(words + 1)
-    total = sum(volume(task.axes) for task in tasks) + work(
-        (task.value for task in tasks), moving=plan.axis
-    )
+    total = sum(volume(task.axes) for task in tasks) + work(plan.moving)
     chunks = min(
-        MOST_CHUNKS, total // max(CHUNK_WORK, 200 * words), SMALL // words, plan.steps // 2
+        MOST_CHUNKS, total // max(CHUNK_WORK, 2000 * words), SMALL // words, plan.steps // 2
     )
     if chunks < 4:
         return False

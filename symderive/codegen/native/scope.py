@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from symderive.calculus.graph import Array, Axis, Node
+from symderive.calculus.graph import BINDERS, Array, Axis, Node
 from symderive.codegen.native import operations
 from symderive.codegen.native.assembly import INTEGER, POINTER, REAL, Operand, Value
 from symderive.codegen.native.memory import Arena, Buffer, flat, plus
@@ -70,9 +70,11 @@ class Scope:
 
     def local(self, item: Any) -> Any:
         """A value or a buffer, usable in this scope's function."""
+        if self.closure is None:
+            return item
         if isinstance(item, Buffer) and item.pointer.code is not self.code:
             return replace(item, pointer=self.local(item.pointer))
-        if isinstance(item, Value) and item.code is not self.code and self.closure:
+        if isinstance(item, Value) and item.code is not self.code:
             return self.closure.capture(item)
         return item
 
@@ -95,20 +97,20 @@ class Scope:
 
     def value(self, root: Node) -> Operand:
         """The node's value. Every table that it reads must be filled."""
-        stack = [root]
+        stack = [(root, self.home(root))]
         while stack:
-            node = stack[-1]
-            home = self.home(node)
+            node, home = stack[-1]
             if node not in home.values:
-                table = home.table(source(node)) if node.bound or node.axes else None
+                table = home.table(source(node)) if node.axes or node.op in BINDERS else None
                 args = () if table and not node.bound else outer_arguments(node)
-                missing = [arg for arg in args if arg not in home.home(arg).values]
-                if missing:
+                homes = [(arg, home.home(arg)) for arg in args]
+                if missing := [pair for pair in homes if pair[0] not in pair[1].values]:
                     stack.extend(reversed(missing))
                     continue
-                with home.code.writing(home.lines):
-                    operands = [home.local(home.home(arg).values[arg]) for arg in args]
-                    home.values[node] = home._compute(node, operands, table)
+                code, operands = home.code, [home.local(scope.values[arg]) for arg, scope in homes]
+                current, code.lines = code.lines, home.lines
+                home.values[node] = home._compute(node, operands, table)
+                code.lines = current
             stack.pop()
         return self.local(self.home(root).values[root])
 

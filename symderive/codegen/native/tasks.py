@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from symderive.calculus.graph import Axis, Graph, Node, in_order, reachable
+from symderive.calculus.graph import BINDERS, Axis, Graph, Node, in_order
 from symderive.codegen.native.operations import FUNCTIONS, cost
 
 MATRIX_OPS = ("inverse", "logdet", "det")
@@ -45,7 +45,8 @@ def volume(axes: Iterable[Axis]) -> int:
 
 
 def longest_first(axes: Iterable[Axis]) -> tuple[Axis, ...]:
-    return tuple(sorted(in_order(axes), key=length, reverse=True))
+    """Of equal axes the newest comes first, since that one runs along the rows of a Hessian."""
+    return tuple(sorted(in_order(axes), key=length))[::-1]
 
 
 def strides(shape: Sequence[int]) -> list[int]:
@@ -57,14 +58,13 @@ def row_major(indices: Sequence[Node], shape: Sequence[int], graph: Graph) -> No
     return sum((index * stride for index, stride in steps), graph.const(0))
 
 
-def work(roots: Iterable[Node], moving: Axis | None = None) -> int:
-    """Roughly how many scalar instructions the nodes take, or those that move with an axis."""
-    nodes = reachable(roots)
-    if moving:
-        nodes = [node for node in nodes if moving in node.axes]
+def work(nodes: Sequence[Node]) -> int:
+    """Roughly how many scalar instructions the nodes take."""
     matrices = {source(node) for node in nodes if node.op in MATRIX_OPS}
     inverting = sum(volume(node.axes) * length(node.bound[0]) ** 3 for node in matrices)
-    return inverting + sum(cost(node) * volume(node.axes) for node in nodes)
+    return inverting + sum(
+        cost(node) * volume(node.axes) if node.axes else cost(node) for node in nodes
+    )
 
 
 def source(node: Node) -> Node:
@@ -77,7 +77,7 @@ def source(node: Node) -> Node:
 
 def outer_arguments(node: Node) -> tuple[Node, ...]:
     """The arguments that are evaluated where the node is."""
-    return node.args[node.enclosed :] if node.bound else node.args
+    return node.args[node.enclosed :] if node.op in BINDERS else node.args
 
 
 def factors(node: Node, opened: Callable[[Node], object]) -> list[Node]:
