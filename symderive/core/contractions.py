@@ -66,6 +66,12 @@ def private_index(like: Symbol | None = None) -> Symbol:
     return sympy.Dummy("i" if like is None else like.name, integer=True)
 
 
+def is_diagonal_term(term: Expr, indices: Iterable[Symbol]) -> bool:
+    """Whether a product has the delta of two indices as a factor."""
+    pair, factors = set(indices), sympy.Mul.make_args(term)
+    return any(isinstance(f, sympy.KroneckerDelta) and set(f.args) == pair for f in factors)
+
+
 def is_finite_sum(expr: Basic) -> bool:
     return isinstance(expr, Total) and not (expr.first.is_infinite or expr.last.is_infinite)
 

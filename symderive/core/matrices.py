@@ -19,7 +19,7 @@ from symderive.core.arrays import (
     fresh_index,
     names_in,
 )
-from symderive.core.contractions import indices_in, split
+from symderive.core.contractions import indices_in, is_diagonal_term, split
 from symderive.core.logs import log_of
 from symderive.core.scope import Scope
 
@@ -83,8 +83,7 @@ def weighted_terms(expr: Expr, indices: tuple[Expr, ...]) -> list[tuple[Expr, Ex
 
 def diagonal_of(matrix: Tabulated) -> Tabulated | None:
     """The diagonal, where there is plainly nothing else."""
-    delta = KroneckerDelta(*matrix.bound)
-    if any(delta not in Mul.make_args(term) for term in Add.make_args(matrix.body)):
+    if not all(is_diagonal_term(term, matrix.bound) for term in Add.make_args(matrix.body)):
         return None
     rows = matrix.axes[0]
     return Tabulated(matrix.at(rows.index, rows.index), rows)

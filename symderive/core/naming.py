@@ -23,27 +23,41 @@ from symderive.core.arrays import (
 from symderive.core.contractions import (
     indices_in,
     is_index,
-    is_on_indices,
     private_index,
     symbols_in,
 )
 from symderive.core.scope import Scope
 
 
+class Letters:
+    """Index letters by the size of their axis. In the input language a letter is one axis."""
+
+    def __init__(self, scope: Scope) -> None:
+        axes = [axis for each in scope for axis in each.axes]
+        self._reserved = {each.name for each in scope}
+        self._reserved |= {each.name for axis in axes for each in axis.size.free_symbols}
+        self._sizes: dict[str, Expr] = {}
+        leading = {axis.size: axis for axis in reversed(axes)}
+        for axis in sorted(axes, key=lambda axis: leading[axis.size] != axis):
+            self._sizes.setdefault(axis.index.name, axis.size)
+
+    def choose(self, size: Expr, taken: Iterable[str], otherwise: str = "i") -> Symbol:
+        """One that the user chose for this axis if any is not taken, and else a new one."""
+        taken = {*taken, *self._reserved}
+        own = [name for name, other in self._sizes.items() if other == size]
+        for name in own:
+            if name not in taken:
+                return index(name)
+        taken |= set(self._sizes)
+        start = ord(own[0][0]) + 1 if own else ord(otherwise[0])
+        later = (chr(code) for code in range(start, ord("z") + 1) if chr(code) != "o")
+        found = fresh_index(next((name for name in later if name not in taken), "i"), taken)
+        self._sizes[found.name] = size
+        return found
+
+
 def index_for(size: Expr, scope: Scope, taken: Iterable[str], otherwise: str = "i") -> Symbol:
-    """An index for an axis of this size: one that the user chose for it, if any is not taken."""
-    taken = {*taken, *(each.name for each in scope)}
-    axes = [axis for each in scope for axis in each.axes]
-    leading = {axis.size: axis.index.name for axis in reversed(axes)}
-    foreign = {name for other, name in leading.items() if other != size} - {leading.get(size)}
-    own = [a.index.name for a in axes if a.size == size and a.index.name not in foreign]
-    own = own or [otherwise]
-    for name in own:
-        if name not in taken:
-            return index(name)
-    taken |= {axis.index.name for axis in axes}
-    later = (chr(code) for code in range(ord(own[0][0]) + 1, ord("z") + 1) if chr(code) != "o")
-    return fresh_index(next((name for name in later if name not in taken), own[0]), taken)
+    return Letters(scope).choose(size, taken, otherwise)
 
 
 class Naming:
@@ -53,7 +67,7 @@ class Naming:
     """
 
     def __init__(self, scope: Scope, unordered: Iterable[Symbol] = ()) -> None:
-        self.scope = scope
+        self.letters = Letters(scope)
         kinds = ("symmetric", "positive definite")
         self.symmetric = {each.symbol for each in scope if each.structure in kinds} - set(unordered)
         self._done: dict[tuple[Basic, frozenset[str]], Basic] = {}
@@ -71,7 +85,7 @@ class Naming:
 
     def _named(self, expr: Basic, taken: frozenset[str]) -> Basic:
         if isinstance(expr, Reduction):
-            name = self._choose(expr, expr.index, expr.last + 1, taken)
+            name = self._choose(expr, expr.index, _axis_of(expr), taken)
             body = self(_renamed(expr.body, {expr.index: name}), taken | {name.name})
             return expr.func(body, name, self(expr.first, taken), self(expr.last, taken))
         if isinstance(expr, Tabulated):
@@ -99,7 +113,14 @@ class Naming:
 
     def _choose(self, binder: Basic, old: Symbol, size: Expr, taken: frozenset[str]) -> Symbol:
         free = {each.name for each in symbols_in(binder)}
-        return index_for(size, self.scope, taken | free, old.name)
+        return self.letters.choose(size, taken | free, old.name)
+
+
+def _axis_of(reduction: Reduction) -> Expr:
+    """The size of the axis that a sum runs along, or along a part of."""
+    length = reduction.last + 1
+    sizes = [each for each in symbols_in(length) if each.is_integer and each.is_positive]
+    return sizes[0] if len(sizes) == 1 else length
 
 
 def _renamed(body: Basic, names: dict[Symbol, Symbol]) -> Basic:
@@ -128,24 +149,25 @@ def with_private_indices(table: Tabulated) -> Tabulated:
     return Tabulated(table.body.xreplace(names), *axes)
 
 
-def shifted_indices(expr: Basic) -> set[Symbol]:
-    """The indices that some element is read beside, as t is in x[t + 1]."""
-    positions = (at for part in parts(expr) if isinstance(part, Element) for at in part.indices)
-    return {each for at in positions if at.is_Add for each in indices_in(at)}
+def shifted(expr: Basic) -> set[Expr]:
+    """The indices and gathers that some element is read beside, as t is in x[t + 1]."""
+    entries = (part for part in parts(expr) if isinstance(part, Element | InverseEntry))
+    positions = (at for part in entries for at in part.indices)
+    terms = (term for at in positions if at.is_Add for term in at.args if indices_in(term))
+    return {term.as_coeff_Mul()[1] for term in terms}
 
 
 def guarded(expr: Basic) -> Basic:
     """Turn [t < n - 1] x[t + 1] into a branch, which is never read past the end of the axis."""
 
     def guards(product: Basic) -> list[Indicator]:
-        shifted = shifted_indices(product)
+        moved = shifted(product)
         return [
             factor
             for factor in product.args
             if isinstance(factor, Indicator)
-            and is_on_indices(factor.condition)
-            and not isinstance(factor.condition, sympy.Ne)
-            and shifted & indices_in(factor)
+            and isinstance(factor.condition, sympy.Ge | sympy.Gt | sympy.Le | sympy.Lt)
+            and any((factor.condition.lhs - factor.condition.rhs).coeff(each) for each in moved)
         ]
 
     def branch(product: Expr) -> Expr:

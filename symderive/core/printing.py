@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import sympy
 from sympy import Basic, Expr
 
@@ -41,7 +43,12 @@ def to_latex(expr: Basic, scope: Scope | None = None) -> str:
 
 def _for_reading(expr: Basic, scope: Scope) -> Basic:
     expr = sympy.S(expr)
-    return in_matrix_notation(_unshadowed(expr), scope) if has_arrays(expr) else expr
+    return _as_matrices(expr, scope) if has_arrays(expr) else expr
+
+
+@lru_cache(maxsize=256)
+def _as_matrices(expr: Basic, scope: Scope) -> Basic:
+    return in_matrix_notation(_unshadowed(expr), scope)
 
 
 def _unshadowed(expr: Basic, outer: frozenset[str] = frozenset()) -> Basic:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from itertools import combinations
 
 import sympy
-from sympy import Basic, Expr, KroneckerDelta, Mul, Symbol
+from sympy import Basic, Expr, Mul, Symbol
 
 from symderive.core.arrays import (
     Axis,
@@ -29,6 +29,7 @@ from symderive.core.contractions import (
     Contraction,
     Limits,
     flattened,
+    is_diagonal_term,
     is_finite_sum,
     is_whole_axis,
     split,
@@ -103,7 +104,7 @@ class _View:
         self.met_matrix |= len(axes) == 2
         if isinstance(expr, Element | InverseEntry):
             return self._entries(expr, axes)
-        if len(axes) == 2 and KroneckerDelta(*indices) in Mul.make_args(expr):
+        if len(axes) == 2 and is_diagonal_term(expr, indices):
             return self._diagonal(expr, *axes)
         if expr.is_Mul or is_finite_sum(expr):
             return self._product(expr, axes)

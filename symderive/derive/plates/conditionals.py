@@ -50,9 +50,15 @@ def conditional(joint: Joint, variable: Declaration, site: bool = False) -> Plat
 
 
 def _named(site: Site) -> PlateConditional:
-    if not site.event:
-        return of_element(ElementKernel(site))
-    return of_block(site, block_of(site))
+    found = of_block(site, block_of(site)) if site.event else of_element(ElementKernel(site))
+    earlier = len(site.blanket.joint.steps)
+
+    def restated(law: PlateConditional) -> PlateConditional:
+        own = map(site.apart_from_others, law.derivation[earlier:])
+        inner = law.transformed and restated(law.transformed)
+        return replace(law, derivation=(*law.derivation[:earlier], *own), transformed=inner)
+
+    return restated(found)
 
 
 def _unnamed(site: Site, kernel: Expr, support: Declaration) -> PlateConditional:

@@ -13,7 +13,7 @@ from symderive.core.arrays import Binder, Element, parts
 from symderive.core.claims import Step
 from symderive.core.contractions import symbols_in
 from symderive.core.matrices import common_factor
-from symderive.core.naming import shifted_indices
+from symderive.core.naming import shifted
 from symderive.core.scope import Declaration, Scope
 from symderive.core.signs import is_integer, margins
 from symderive.core.squares import completed
@@ -74,7 +74,7 @@ class ElementKernel:
         return Add(
             *(
                 final(weight * statistic)
-                if shifted_indices(statistic)
+                if shifted(statistic)
                 else signed(final(weight), final(statistic))
                 for statistic, weight in self.weights.items()
             )

@@ -163,14 +163,17 @@ class Square:
     def covariance(self) -> Tabulated:
         return self.update.covariance if self.update else self.tidy(inverse(self.precision))
 
-    @property
-    def squared(self) -> Expr:
-        return self.tidy(-quadratic_form(plus(self.vector, self.mean, -1), self.precision) / 2)
+    def _named(self, expr: Expr) -> Expr:
+        return self.site.sums.named(expr, frozenset(axis.index.name for axis in self.site.plate))
 
     @property
+    def squared(self) -> Expr:
+        return self._named(-quadratic_form(plus(self.vector, self.mean, -1), self.precision) / 2)
+
+    @cached_property
     def expanded(self) -> Expr:
         square = quadratic_form(self.vector, self.precision)
-        return self.tidy(dot(self.linear, self.vector) - square / 2)
+        return self._named(dot(self.linear, self.vector) - square / 2)
 
     def log_integral(self) -> Expr:
         """The log of the integral. Where `linear` holds another block, a Schur complement shows."""

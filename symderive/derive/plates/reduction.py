@@ -161,6 +161,22 @@ class Site:
             reason, Claim(self.final(left), self.final(right), self.given, relation, conditions)
         )
 
+    def apart_from_others(self, step: Step) -> Step:
+        """A claim up to a constant, in which this position is a variable and the others are not."""
+        claim = step.claim
+        if self.independent or claim.relation == "=" or claim.scope.names != (self.declared.name,):
+            return step
+        (declared,), here = claim.scope.variables, [axis.index for axis in self.plate]
+        own = replace(declared, name=self.label, axes=self.event, written=None)
+        moved = {}
+        for each in occurrences(sympy.Tuple(claim.left, claim.right), self.name):
+            if [each.indices[axis] for axis in self.axes] == here:
+                along = [at for axis, at in enumerate(each.indices) if axis not in self.axes]
+                moved[each] = Element(own.symbol, *along) if along else own.symbol
+        scope = Scope((own,), (*claim.scope.parameters, self.declared), claim.scope.facts)
+        left, right = claim.left.xreplace(moved), claim.right.xreplace(moved)
+        return Step(step.reason, replace(claim, left=left, right=right, scope=scope))
+
     def first_step(self) -> Step:
         """That the kernel is all of the log joint that this position can change."""
         log, reason = self.blanket.log, f"Keep the terms that hold {self.label}"
