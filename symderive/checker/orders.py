@@ -46,10 +46,11 @@ def small_quantity(model: Model) -> tuple[str, Term, list[bool]]:
     (name,) = usual or names
     if name in SMALL or name in _LARGE:
         return name, terms.ZERO, [name in _LARGE]
+    is_alone = model.sides[1].op != "add"
     is_reciprocal = inner.op == "div" or (
         scales[-1].op == "pow" and str(scales[-1].args[1].data)[0] == "-"
     )
-    return name, terms.ZERO, [True] if is_reciprocal else [False, True]
+    return name, terms.ZERO, [True] if is_reciprocal else [False, True][: 1 + is_alone]
 
 
 def _approaching(point: Point, name: str, centre: Term, outward: bool, bits: int) -> Point:

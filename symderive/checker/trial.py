@@ -16,11 +16,11 @@ from symderive.reference.model import Model
 from symderive.reference.points import Point, Regime
 from symderive.reference.solving import require_checks, search
 
-_OPENING: tuple[Regime, ...] = ("simple", "plain", "negative", "large", "signed", "small", "large")
+_OPENING: tuple[Regime, ...] = ("simple", "small", "negative", "large", "signed", "plain", "large")
 _LATER: tuple[Regime, ...] = ("far", "edge", "signed", "edge", "small", "edge")
 _FEWEST = 3
 _FINE_BITS = 2048
-_DESCENT = (fmpq(1, 2), fmpq(1, 8), fmpq(1, 32))
+_DESCENT = tuple(fmpq(1, 2**k) for k in (1, 3, 5, 8, 11))
 
 
 @dataclass
@@ -130,10 +130,10 @@ class Plan:
         """Walk downhill from the points where an inequality held most narrowly."""
         if self.model.equations or self.model.traits & terms.ROUGH:
             return None
-        narrowest = sorted(
-            (each for each in trial.agreed if each[1].margin), key=lambda e: e[1].margin
-        )
-        for point, finding in narrowest[:3]:
+        narrowest = sorted(trial.agreed, key=lambda e: e[1].margin)
+        for point, finding in [*narrowest[:1], *(each for each in narrowest[1:] if each[1].margin)][
+            :3
+        ]:
             for step in _DESCENT:
                 for _ in range(4):
                     before = finding

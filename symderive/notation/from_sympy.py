@@ -109,6 +109,8 @@ class _Converter:
             return self.product((expr,)) if _divides(expr) else tree.Power(*self.each(expr.args))
         if isinstance(expr, Relational):
             return _chain(self(expr.lhs), _RELATIONS[expr.rel_op], self(expr.rhs))
+        if isinstance(expr, sympy.AppliedPredicate) and expr.function == sympy.Q.positive_definite:
+            return _chain(self(expr.arguments[0]), "≻", number(0))
         if type(expr) in _CONNECTIVES:
             return tree.Logic(_CONNECTIVES[type(expr)], self.each(expr.args))
         if isinstance(expr, sympy.Piecewise):

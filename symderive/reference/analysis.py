@@ -50,14 +50,20 @@ def _function(self: Evaluator, binder: Term, body: Term | None = None) -> Callab
 
 def extended(self: Evaluator, term: Term) -> Value | Diverges:
     """A value that may be infinite. Arithmetic on ∞ is read as a limit."""
-    if not term.traits & INFINITE:
+    if not term.traits & INFINITE or self.bound[0] is not None:
         return self.value(term)
+    if term.op == "cases":
+        return extended(self, self.case(term))
     if term is terms.INFINITY or (term.op == "neg" and term.args[0] is terms.INFINITY):
         return Diverges("it is infinite", 1 if term is terms.INFINITY else -1)
     try:
-        return limits.limit(lambda far: self.with_infinity(far, term), None, 1)
+        return at_infinity(self, term)
     except Diverges as infinite:
         return infinite
+
+
+def at_infinity(self: Evaluator, term: Term) -> Value:
+    return limits.limit(lambda far: self.with_infinity(far, term), None, 1)
 
 
 def _indices(self: Evaluator, term: Term) -> range:

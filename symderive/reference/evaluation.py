@@ -121,12 +121,13 @@ class Evaluator:
             self.memos, self.bits = memos, bits
 
     def at_indices(self, term: Term, indices: tuple[int, ...]) -> Real:
-        """A bound on an element, whose indices are its levels."""
+        """A bound on an element, whose indices are its levels. None is infinite."""
         bound, memos = self.bound, self.memos
         self.bound = [None, *map(fmpq, indices), *[None] * _LEVELS]
         self.memos = {level + 1: {} for level in range(len(indices))} | {0: memos[0]}
         try:
-            return self.scalar(term)
+            found = analysis.extended(self, term)
+            return None if isinstance(found, Diverges) else found
         finally:
             self.bound, self.memos = bound, memos
 
@@ -163,6 +164,12 @@ class Evaluator:
         return matrix(
             rows, columns, [self.point.value((name, indices + t, outcome)) for t in tails]
         )
+
+    def case(self, term: Term) -> Term:
+        for test, value in zip(term.args[::2], term.args[1::2], strict=True):
+            if self.scalar(test) != 0:
+                return value
+        raise Undefined("none of the cases applies")
 
     def sizes(self, sizes: tuple[Term, Term]) -> tuple[int, int]:
         rows, columns = map(self.count, sizes)
@@ -206,6 +213,8 @@ def _power(self: Evaluator, term: Term) -> Value:
 def _call(self: Evaluator, term: Term) -> Value:
     if len(term.args) > 1:
         return call(term.data, *map(self.scalar, term.args))
+    if term.args[0].traits & INFINITE and self.bound[0] is None:
+        return analysis.at_infinity(self, term)
     argument = self.value(term.args[0])
     if type(argument) is not arb_mat:
         return call(term.data, argument)
@@ -215,25 +224,17 @@ def _call(self: Evaluator, term: Term) -> Value:
 
 
 def _compare(self: Evaluator, term: Term) -> Real:
-    left, right = term.args
-    if (left.traits | right.traits) & INFINITE:
-        ends = [analysis.extended(self, side) for side in term.args]
-        order = [end.sign if isinstance(end, Diverges) else 0 for end in ends]
-        return fmpq(int(sign(order[0] - order[1]) in _HOLDS[term.data]))
-    gaps = entries(matrices.add(self.value(left), -self.value(right)))
+    left, right = (analysis.extended(self, side) for side in term.args)
+    if isinstance(left, Diverges) or isinstance(right, Diverges):
+        gaps = [getattr(left, "sign", 0) - getattr(right, "sign", 0)]
+    else:
+        gaps = entries(matrices.add(left, -right))
     return fmpq(int(all(sign(gap) in _HOLDS[term.data] for gap in gaps)))
 
 
 def _same(self: Evaluator, term: Term) -> Real:
     gaps = entries(matrices.add(self.value(term.args[0]), -self.value(term.args[1])))
     return fmpq(int(all(arb(gap).contains(0) for gap in gaps)))
-
-
-def _cases(self: Evaluator, term: Term) -> Value:
-    for test, value in zip(term.args[::2], term.args[1::2], strict=True):
-        if self.scalar(test) != 0:
-            return self.value(value)
-    raise Undefined("none of the cases applies")
 
 
 def _provided(self: Evaluator, term: Term) -> Value:
@@ -270,7 +271,7 @@ _OPERATIONS: dict[str, Callable[[Evaluator, Term], Value]] = {
     "and": _truth(all),
     "or": _truth(any),
     "not": _truth(lambda tests: not any(tests)),
-    "cases": _cases,
+    "cases": lambda self, term: self.value(self.case(term)),
     "provided": _provided,
     **matrices.OPERATIONS,
     **analysis.OPERATIONS,

@@ -91,6 +91,13 @@ def determinant(value: Value) -> Real:
     return _square(value).det() if type(value) is arb_mat else value
 
 
+def _is_definite(value: Value) -> Real:
+    """Sylvester's criterion, on the symmetric part."""
+    rows = (value + value.transpose()).tolist() if type(value) is arb_mat else [[value]]
+    minors = (arb_mat([row[:k] for row in rows[:k]]).det() for k in range(1, len(rows) + 1))
+    return fmpq(int(all(minor > 0 for minor in minors)))
+
+
 def _root(value: Value) -> Value:
     """The principal square root, by the Denman-Beavers iteration."""
     root, other = value.mid(), identity(value.nrows())
@@ -219,6 +226,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "transpose": transpose,
     "inv": inverse,
     "det": determinant,
+    "definite": _is_definite,
     "bars": _bars,
     "tr": lambda a: _square(a).trace() if type(a) is arb_mat else a,
     "diag": _diagonal,

@@ -181,11 +181,13 @@ class Model:
         if relation in ("≻", "⪰") and variable is not None:
             variable.structure = "positive definite"
             return []
+        if relation == "≻":
+            return [sets.holds(reader, link, reader.top)]
         if relation == "":
             return [sets.truth(reader, left, reader.top)]
         if relation not in sets.COMPARISONS:
             raise Unreadable(f"the condition on {to_text(left)} cannot be imposed")
-        if "oo" in map(stem_of, (*tree.walk(left), *tree.walk(right))) and relation != "=":
+        if sets.is_infinite(left) or sets.is_infinite(right):
             return []
         if relation == "=" and self._is_simplex(left, right):
             return []

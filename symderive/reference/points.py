@@ -8,11 +8,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from flint import fmpq
+from flint import arb_mat, fmpq
 
 from symderive.reference.balls import ONE, Real, Undefined, Value
 from symderive.reference.context import Assumption, Kind
 from symderive.reference.evaluation import Evaluator
+from symderive.reference.matrices import entry
 from symderive.reference.model import Model
 from symderive.reference.variables import Key, Variable
 
@@ -123,6 +124,10 @@ class Point:
                 value = self.evaluator.at_indices(bound.value, indices)
             except _Circular:
                 continue
+            if value is None:
+                continue
+            if type(value) is arb_mat:
+                value = entry(value, indices)
             near = _near(value, math.ceil if bound.side > 0 else math.floor)
             known = ends[bound.side < 0]
             if known is None or (near - known[0]) * bound.side > 0:

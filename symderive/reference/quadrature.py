@@ -86,7 +86,7 @@ def _cuts(
             room = min(
                 gap for x in (end, *places) if (gap := side * (x - top.place)) > 1e-9 * top.width
             )
-            if 50 * top.width < room < math.inf:
+            if room > 50 * top.width and (room < math.inf or len(found) > 1):
                 places.add(top.place + side * 10 * top.width)
     cuts = {x: exact(x) for x in sorted(places) if low < x < high}
     if not cuts and lower is None and upper is None:

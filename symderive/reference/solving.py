@@ -7,7 +7,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TypeVar
 
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat, ctx, fmpq
 
 from symderive.reference import matrices, terms
 from symderive.reference.balls import (
@@ -110,7 +110,8 @@ def _is_within_bounds(point: Point, key: Key) -> bool:
     if point.assumes("positive", key[0]) and not value > 0:
         return False
     bounds = (b for b in point.model.variables[key[0]].bounds if b.value.level <= len(key[1]))
-    gaps = ((b, (value - point.evaluator.at_indices(b.value, key[1])) * b.side) for b in bounds)
+    ends = ((b, point.evaluator.at_indices(b.value, key[1])) for b in bounds)
+    gaps = ((b, (value - end) * b.side) for b, end in ends if type(end) in (arb, fmpq))
     return all(gap > 0 or (bound.inclusive and gap == 0) for bound, gap in gaps)
 
 
@@ -159,7 +160,7 @@ def _newton(point: Point, equations: Sequence[Equation], keys: list[Key]) -> Poi
         else:
             return None
         values = list(map(_tidy, x.entries()))
-    return at(values) if all(abs(value) < 1e6 for value in values) else None
+    return at(values) if all(abs(value) < 10**6 for value in values) else None
 
 
 def _tidy(value: Real) -> Real:

@@ -42,8 +42,8 @@ class Term:
             free = args[0].free & ~(1 << self.binds)
             for arg in args[1:]:
                 free |= arg.free
-        if op in ("integral", "sum", "prod", "limit") and traits & INFINITE:
-            traits = traits & ~INFINITE | (SERIES if op in ("sum", "prod") else 0)
+        if traits & INFINITE:
+            traits = _past_infinity(op, args, data, traits)
         self.free, self.names, self.traits = free, names, traits | _TRAITS.get(op, 0)
         self.level = max(free.bit_length() - 1, 0)
 
@@ -54,6 +54,15 @@ class Term:
     def __repr__(self) -> str:
         shown = [repr(part) for part in (self.data, *self.args) if part is not None]
         return f"{self.op}({', '.join(shown)})"
+
+
+def _past_infinity(op: str, args: tuple[Term, ...], data: Any, traits: int) -> int:
+    """Limits and saturating functions take in an infinity, and are finite themselves."""
+    if op in BINDERS and not args[0].traits & INFINITE:
+        return traits & ~INFINITE | (SERIES if op in ("sum", "prod") else 0)
+    if op == "compare" or (op == "call" and data in ("exp", "erf", "erfc", "atan", "tanh")):
+        return traits & ~INFINITE | ESTIMATED
+    return traits
 
 
 _TERMS: WeakValueDictionary[Hashable, Term] = WeakValueDictionary()

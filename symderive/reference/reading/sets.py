@@ -76,26 +76,31 @@ def links(condition: Node) -> Iterator[Link]:
         yield condition, "", condition
 
 
+def is_infinite(node: Node) -> bool:
+    return stem_of(node.body if isinstance(node, tree.Negate) else node) == "oo"
+
+
 def bounds_of(member: Node, interval: Interval) -> Iterator[Link]:
     for end, closed, signs in zip(interval[:2], interval.brackets, (">≥", "<≤"), strict=True):
-        is_infinite = stem_of(end.body if isinstance(end, tree.Negate) else end or member) == "oo"
-        if end is not None and not is_infinite:
+        if end is not None and not is_infinite(end):
             yield member, signs[closed in "[]"], end
 
 
-def _holds(reader: Reader, link: Link, frame: Frame) -> Term:
+def holds(reader: Reader, link: Link, frame: Frame) -> Term:
     left, relation, right = link
     if relation in COMPARISONS:
         return terms.compare(reader.read(left, frame), relation, reader.read(right, frame))
+    if relation == "≻" and right == number(0):
+        return term("definite", reader.read(left, frame))
     if relation == "∉":
-        return term("not", _holds(reader, (left, "∈", right), frame))
+        return term("not", holds(reader, (left, "∈", right), frame))
     if relation == "∈" and (interval := interval_of(right)):
-        tests = [_holds(reader, each, frame) for each in bounds_of(left, interval)]
+        tests = [holds(reader, each, frame) for each in bounds_of(left, interval)]
         if interval.integer:
-            tests.append(_holds(reader, (left, "=", tree.Call("floor", (left,))), frame))
+            tests.append(holds(reader, (left, "=", tree.Call("floor", (left,))), frame))
         return term("and", *tests)
     if relation == "∈" and isinstance(right, tree.Listing) and right.brackets == "{}":
-        return term("or", *(_holds(reader, (left, "=", item), frame) for item in right.items))
+        return term("or", *(holds(reader, (left, "=", item), frame) for item in right.items))
     raise Unreadable(f"the condition on {to_text(left)} cannot be tested")
 
 
@@ -106,7 +111,7 @@ def truth(reader: Reader, condition: Node, frame: Frame) -> Term:
         return term(condition.connective, *operands)
     if isinstance(condition, tree.Logic):
         return term("and", *(truth(reader, operand, frame) for operand in condition.operands))
-    tests = [_holds(reader, link, frame) for link in links(condition)]
+    tests = [holds(reader, link, frame) for link in links(condition)]
     return term("and", *tests) if len(tests) > 1 else tests[0]
 
 
