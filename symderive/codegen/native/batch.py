@@ -15,6 +15,7 @@ from symderive.codegen.native.assembly import INTEGER, POINTER, REAL, Module, Op
 from symderive.codegen.native.body import Body
 from symderive.codegen.native.jit import MachineCode, host, thread_count
 from symderive.codegen.native.memory import Arena, Buffer
+from symderive.codegen.native.rows import MOST_VECTOR_NODES
 from symderive.codegen.native.storage import aligned_empty
 from symderive.codegen.native.tasks import length
 from symderive.codegen.native.threads import CHUNK_WORK, Closure, for_each_chunk
@@ -66,6 +67,7 @@ class Batch:
         self._arity, self._work, self._threads = body.arity, body.work, thread_count()
         longest = max((length(axis) for node in body.nodes for axis in node.axes), default=0)
         small = body.dimension + sum(self._sizes) <= _MOST_ENTRIES_IN_LANES
+        small = small and len(body.nodes) <= MOST_VECTOR_NODES
         self.lanes = host().lanes if small and longest <= _LONGEST_AXIS_IN_LANES else 1
         code = Module().function("batch", POINTER, POINTER, INTEGER)
         self._write(*code.arguments)
@@ -185,7 +187,7 @@ def _write_out(tile: Buffer, result: Buffer, stream: Value) -> None:
 
 
 def _interleaved(tile: Buffer) -> list[Value]:
-    """The tile's numbers in order of point. Runs of 2, 4, ... entries are brought together first."""
+    """The tile's numbers in order of point. Runs of 2, 4, ... entries come together first."""
     size, lanes = tile.size, tile.lanes
     vectors = [tile.get(entry) for entry in range(size)]
     order = [(entry, point) for entry in range(size) for point in range(lanes)]

@@ -14,8 +14,8 @@ from symderive.calculus.graph import Array, Axis, Graph, Node
 from symderive.calculus.program import Block, Program
 from symderive.calculus.rewriting import Rule, rewrite, substitute
 from symderive.codegen.bound import Bound
-from symderive.codegen.native.storage import PIECE, Storage
-from symderive.codegen.native.tasks import length, volume
+from symderive.codegen.native.storage import Storage
+from symderive.codegen.native.tasks import length
 
 
 class Concrete:
@@ -92,10 +92,9 @@ class Concrete:
         with np.errstate(all="ignore"):
             return self._bound.evaluate(node, tuple(axes))
 
-    def pieces(self, node: Node, axes: Sequence[Axis], rows: int = 0) -> Iterator[np.ndarray]:
+    def pieces(self, node: Node, axes: Sequence[Axis], rows: int) -> Iterator[np.ndarray]:
         """The same, some `rows` of the first axis at a time."""
         graph, total = self.graph, length(axes[0])
-        rows = rows or max(1, PIECE // max(1, volume(axes[1:])))
         for start in range(0, total, rows):
             piece = graph.axis("piece", graph.const(min(rows, total - start)))
             moved = substitute(node, {axes[0]: graph.index(piece) + start})

@@ -7,7 +7,6 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from symderive.calculus.program import Program
 from symderive.codegen.bound import Bound
 from symderive.codegen.native.assembly import INTEGER, POINTER, Module
 from symderive.codegen.native.batch import Batch
-from symderive.codegen.native.body import Body
+from symderive.codegen.native.body import Body, Pointer
 from symderive.codegen.native.concrete import Concrete
 from symderive.codegen.native.entry import builtin
 from symderive.codegen.native.jit import MachineCode, host, thread_count
@@ -45,8 +44,7 @@ def compile_program(program: Program, bound: Bound, name: str, owner: Any) -> Ca
     sizes = [*[body.dimension] * body.arity, *map(math.prod, body.shapes)]
     buffers = [Buffer((pointers + at).load(POINTER), size) for at, size in enumerate(sizes)]
     arena = Arena(workspace)
-    with body.concrete.lock:
-        body.write(arena, buffers[: body.arity], buffers[body.arity :], threads)
+    body.write(arena, buffers[: body.arity], buffers[body.arity :], threads)
     function.finish()
     code = MachineCode(str(function.module), body.concrete.storage, body.work)
     fields = {
@@ -110,35 +108,5 @@ def _in_order(points: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(points).view(np.float64)
 
 
-@dataclass(frozen=True)
-class Pointer:
-    """``void f(const double *x, double *out, double *workspace)``, valid while this object lives.
-
-    `out` takes the results end to end, which is `size` numbers. A direction follows the point in
-    `x`. It starts no threads, and any number may call it at once, each with its own workspace.
-    """
-
-    address: int
-    size: int
-    words: int
-    code: MachineCode
-
-    def workspace(self) -> np.ndarray:
-        return np.empty(self.words)
-
-
 def pointer(program: Program, bound: Bound) -> Pointer:
-    body = _body(program, bound)
-    function = Module().function("kernel", POINTER, POINTER, POINTER)
-    x, out, workspace = function.arguments
-    inputs = [Buffer(x + at * body.dimension, body.dimension) for at in range(body.arity)]
-    sizes = [math.prod(shape) for shape in body.shapes]
-    outputs = [
-        Buffer(out + at, size) for at, size in zip(accumulate([0, *sizes]), sizes, strict=False)
-    ]
-    arena = Arena(workspace)
-    with body.concrete.lock:
-        body.write(arena, inputs, outputs, None)
-    function.finish()
-    code = MachineCode(str(function.module), body.concrete.storage, body.work)
-    return Pointer(code.address(function.name), sum(sizes), arena.workspace_words, code)
+    return _body(program, bound).pointer()

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # A short body is one long chain of dependent steps. Several registers at once hide its latency.
 _REGISTERS_FOR_COST = ((4, 150), (2, 900))
+# Each may need a register's worth of the stack.
+MOST_VECTOR_NODES = 10_000
 # Data of more entries than this come from main memory, and are asked for this far ahead.
 _STREAMED, _PREFETCH_AHEAD = 1 << 17, 1024
 
@@ -45,9 +47,12 @@ class Plan:
         return -(-(self.order.slots if self.key else length(self.axis)) // self.lanes)
 
 
-def plan_rows(scope: Scope, axis: Axis, tasks: Sequence[Task]) -> Plan:
+def plan_rows(scope: Scope, axis: Axis, tasks: Sequence[Task]) -> Plan | None:
+    """How to vectorise the loop, if it should be."""
     roots = [root for task in tasks for root in (task.value, task.place)]
     moving = reachable(roots, lambda node: axis in node.axes)
+    if length(axis) < 2 or len(moving) > MOST_VECTOR_NODES:
+        return None
     for key in _gather_indices(scope, axis, tasks, moving):
         if order := scope.frame.storage.by_group(key.attr.name):
             return Plan(axis, order.block, order, moving, key)

@@ -28,6 +28,10 @@ from symderive.codegen.native.tasks import (
 from symderive.codegen.native.threads import CHUNK_WORK, MOST_CHUNKS, Closure, for_each_chunk
 
 
+# A chunk must do this much for each number that it clears and hands back.
+_WORK_FOR_EACH_SUM = 2000
+
+
 def run(scope: Scope, tasks: Sequence[Task]) -> None:
     """Write the code of the tasks, and of the tables that they need."""
     survey = Survey(frozenset(scope.fixed), scope.lanes > 1, scope.table)
@@ -101,12 +105,13 @@ def run_ready(scope: Scope, tasks: Sequence[Task]) -> None:
             _write(scope, task)
         return
     axis, code = tasks[0].axes[0], scope.code
-    if scope.lanes > 1 or length(axis) < 2:
+    plan = plan_rows(scope, axis, tasks) if scope.lanes == 1 else None
+    if plan is None:
         with code.aside(), code.loop(0, length(axis)) as position:
             run(scope.inside(axis, position), [_inner(task) for task in tasks])
-        return
-    plan = plan_rows(scope, axis, tasks)
-    if scope.frame.threads is None or not _sweep_in_chunks(scope, scope.frame.threads, plan, tasks):
+    elif scope.frame.threads is None or not _sweep_in_chunks(
+        scope, scope.frame.threads, plan, tasks
+    ):
         _sweep(scope, plan, tasks, 0, plan.steps)
 
 
@@ -176,7 +181,10 @@ def _sweep_in_chunks(scope: Scope, threads: Value, plan: Plan, tasks: Sequence[T
     words = whole_lines(words + 1)
     total = sum(volume(task.axes) for task in tasks) + work(plan.moving)
     chunks = min(
-        MOST_CHUNKS, total // max(CHUNK_WORK, 2000 * words), SMALL // words, plan.steps // 2
+        MOST_CHUNKS,
+        total // max(CHUNK_WORK, _WORK_FOR_EACH_SUM * words),
+        SMALL // words,
+        plan.steps // 2,
     )
     if chunks < 4:
         return False

@@ -12,6 +12,8 @@ from symderive.codegen.native.memory import Arena, whole_lines
 # In the units of `tasks.work`, about what it costs to start a thread twice.
 CHUNK_WORK = 4_000_000
 MOST_CHUNKS = 64
+# Some systems give a new thread far less stack than the main one has.
+_STACK_BYTES, _ATTRIBUTE_WORDS = 8 << 20, 16
 
 
 class Closure:
@@ -63,9 +65,13 @@ def for_each_chunk(
         return
     handles, failures = arena.take(most), arena.take(most)
     start, null = Value(code, f"@{worker.name}", POINTER), code.value(0, POINTER)
+    attributes = arena.take(_ATTRIBUTE_WORDS)
+    code.external("pthread_attr_init", attributes, kind=C_INT)
+    code.external("pthread_attr_setstacksize", attributes, _STACK_BYTES, kind=C_INT)
     with code.loop(1, count) as thread:
-        arguments = handles + thread, null, start, scratch + thread * each
+        arguments = handles + thread, attributes, start, scratch + thread * each
         (failures + thread).store(code.external("pthread_create", *arguments, kind=C_INT))
+    code.external("pthread_attr_destroy", attributes, kind=C_INT)
     code.call(worker.name, scratch, kind=POINTER)
     with code.loop(1, count) as thread, code.when((failures + thread).load(C_INT).equals(0)):
         code.external("pthread_join", (handles + thread).load(POINTER), null, kind=C_INT)
