@@ -40,21 +40,22 @@ def point_of(formula: Formula, at: Any) -> tuple[Entries, np.ndarray]:
     return entries, point
 
 
+def _on_any_shape(kernel: Callable[[np.ndarray], Any]) -> Callable[[Any], Any]:
+    return lambda at: kernel(np.ravel(at))
+
+
 def _compare(function: Any, claim: Any, x: Any, order: int) -> Comparison:
     by_differences = adaptive.hessian if order == 2 else adaptive.jacobian
     if isinstance(claim, Formula):
-        kernel = claim.compile("numpy")
-        claim = lambda at: kernel(np.ravel(at))  # noqa: E731
+        claim = _on_any_shape(claim.compile("numpy"))
     if not isinstance(function, Formula | Density | str):
         return compare(lambda at: by_differences(function, at), claim, as_point(x))
     formula = as_formula(function)
     kernel, point = formula.compile("numpy"), point_of(formula, x)[1]
     point = point if isinstance(x, Mapping) else point.reshape(np.shape(x))
-    shape = np.shape(kernel(point.ravel()))
+    value = _on_any_shape(kernel)
+    shape = np.shape(value(point))
     method = kernel.hessian if order == 2 else kernel.jacobian if shape else kernel.gradient
-
-    def value(at: Any) -> Any:
-        return kernel(np.ravel(at))
 
     def derivative(at: Any) -> Any:
         return method(np.ravel(at)).reshape(shape + point.shape * order)

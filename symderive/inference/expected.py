@@ -124,8 +124,9 @@ def _averaged(joint: Joint, freeze: Freeze) -> Basic:
     observed = [each for each in joint.statements if not symbols_in(each.target) & variables]
     if observed:
         return joint.log.expr + sum(_change_by(s, joint, variables, freeze) for s in observed)
-    pieces, found = [], False
-    for term in terms(joint.log.expr, variables):
+    arrays = [each.symbol for each in joint.scope.parameters if each.axes]
+    pieces, found, listed = [], False, list(terms(joint.log.expr, variables))
+    for term in listed:
         weight, residual = term.weight, term.residual
         if residual is None:
             pieces.append(term.summed(weight))
@@ -136,7 +137,8 @@ def _averaged(joint: Joint, freeze: Freeze) -> Basic:
             spread = -1 / (2 * freeze(weight)) if symbols_in(weight) & variables else 0
             pieces.append(term.summed(weight * ((residual - freeze(residual)) ** 2 + spread)))
             found = True
-    if not found:
+    other_data = (t for t in listed if t.residual is None and t.sums)
+    if not found or any(t.weight.has(*arrays) for t in other_data):
         raise Unsupported(
             "Expected curvature needs a sum of squares, or a model whose data have `~` lines. "
             'Use curvature="observed".'

@@ -105,7 +105,8 @@ def report(fit: Laplace) -> list[Block]:
     ]
     derived = [*fit.identified, *((name, d.value, d.sd) for name, d in _derived(fit).items())]
     rows += [(name, f"{value:.9g}", _deviation(sd, flat), None) for name, value, sd in derived]
-    blocks = [*abridged(("name", "mode", "sd", "conditional sd"), rows), *_correlations(fit)]
+    header = "name", "mode", "sd", "conditional sd"
+    blocks = [abridged(header, rows, fit.mode.surface.space.declared), *_correlations(fit)]
     if fit.regular:
         blocks.append(
             Text(

@@ -8,7 +8,7 @@ import numpy as np
 
 from symderive.core.errors import Unsupported
 from symderive.inference.descent import End, descend
-from symderive.inference.search import default_starts, start_at
+from symderive.inference.search import default_starts
 from symderive.inference.summit import Summit, examine
 from symderive.inference.surface import Surface
 
@@ -50,7 +50,7 @@ def contraction(surface: Surface, hessian: np.ndarray) -> float:
 def iterate(surface: Surface, start: Any) -> tuple[Summit, str]:
     """The mode, and a sentence on the rate. Raises `Unsupported` with the cause of a failure."""
     with np.errstate(all="ignore"):
-        first = u = default_starts(surface)[0] if start is None else start_at(surface, start)
+        first = u = default_starts(surface)[0] if start is None else surface.space.start_at(start)
         for sweep in range(1, _MOST_SWEEPS + 1):
             before = u
             for name in surface.space.free.slices:

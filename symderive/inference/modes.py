@@ -10,7 +10,7 @@ import numpy as np
 from symderive.core.display import Block, Described, Table, Text
 from symderive.core.errors import InputError
 from symderive.core.problem import Joint
-from symderive.inference.entries import Named
+from symderive.inference.entries import Entries, Named
 from symderive.inference.search import heading_text, rising_text, search
 from symderive.inference.summit import Summit
 from symderive.inference.surface import Surface, compiled, unbound_names
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from symderive.inference.exact_mode import ExactMode
 
 METHODS = ("auto", "analytic", "fixed-point", "numeric")
-SHOWN_ENTRIES = 60
+_MOST_ROWS, _ROWS_OF_ARRAY = 60, 10
 _SINGULAR = {
     "flat": "The mode is not one point: the density is level along a ridge through it.",
     "degenerate": "The Hessian is singular at the mode.",
@@ -121,7 +121,7 @@ class Mode(Described, Named):
         rows = [
             (name, f"{x:.12g}") for name, x in zip(self._entries.names, self._vector, strict=True)
         ]
-        return [*abridged(("name", "mode"), rows), *map(Text, self.notes)]
+        return [abridged(("name", "mode"), rows, self._entries), *map(Text, self.notes)]
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -134,9 +134,17 @@ class Mode(Described, Named):
         }
 
 
-def abridged(header: tuple[str, ...], rows: list[Any]) -> list[Block]:
-    more = len(rows) - SHOWN_ENTRIES
-    return [Table(header, rows[:SHOWN_ENTRIES]), *[Text(f"... and {more} more.")] * (more > 0)]
+def abridged(header: tuple[str, ...], rows: list[Any], entries: Entries) -> Table:
+    """A row for each entry and any further rows. A long table shows only the start of each array."""
+    if entries.size <= _MOST_ROWS:
+        return Table(header, rows)
+    shown = []
+    for name, part in entries.slices.items():
+        own = rows[part]
+        shown += own[:_ROWS_OF_ARRAY]
+        if len(own) > _ROWS_OF_ARRAY:
+            shown.append((f"... {len(own)} in {name}", *[None] * (len(header) - 1)))
+    return Table(header, shown + rows[entries.size :])
 
 
 def numeric_mode(surface: Surface, start: Any) -> Mode:

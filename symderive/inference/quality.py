@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 QUADRATURE_DIMENSION = 3
 # A grid is even in asinh of the distance in deviations, and reaches this far.
 _REACH = {1: 9.0, 2: 6.5, 3: 4.5}
-_DEGREES = 5
 _TERMS = 3e8
 
 
@@ -39,10 +38,16 @@ class Nodes(NamedTuple):
     rim: np.ndarray
 
 
+def _degrees(d: int) -> int:
+    """Tails are heavy in few dimensions. In many, heavy tails would waste most of the draws."""
+    return max(5, d)
+
+
 def _student(u: np.ndarray, centre: np.ndarray, root: np.ndarray) -> np.ndarray:
     d, squares = len(centre), (np.linalg.solve(root, (u - centre).T) ** 2).sum(axis=0)
-    constant = lgamma((_DEGREES + d) / 2) - lgamma(_DEGREES / 2) - d / 2 * log(_DEGREES * pi)
-    return constant - np.linalg.slogdet(root)[1] - (_DEGREES + d) / 2 * np.log1p(squares / _DEGREES)
+    df = _degrees(d)
+    constant = lgamma((df + d) / 2) - lgamma(df / 2) - d / 2 * log(df * pi)
+    return constant - np.linalg.slogdet(root)[1] - (df + d) / 2 * np.log1p(squares / df)
 
 
 def _side(d: int, count: int) -> int:
@@ -64,7 +69,8 @@ def _grid(d: int, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.nd
 
 def _draws(d: int, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     rng, none = np.random.default_rng(0), np.zeros(count, bool)
-    z = rng.standard_normal((count, d)) / np.sqrt(rng.chisquare(_DEGREES, (count, 1)) / _DEGREES)
+    df = _degrees(d)
+    z = rng.standard_normal((count, d)) / np.sqrt(rng.chisquare(df, (count, 1)) / df)
     return z, -_student(z, np.zeros(d), np.eye(d)) - log(count), none, none
 
 

@@ -18,34 +18,15 @@ _WANDERED = 25
 _NO_MODE = ("unbounded", "at infinity")
 
 
-def start_at(surface: Surface, start: Any) -> np.ndarray:
-    """The coordinates of a user's start. Variables that it leaves out start in mid-support."""
-    space = surface.space
-    wanted = space.declared.filled(start, "The start")
-    if space.is_identity and np.isfinite(wanted.sum()):
-        return wanted
-    given, u = ~np.isnan(wanted), np.zeros(space.free.size)
-    if given.all():
-        u = space.to_free(wanted)
-        if np.isfinite(u.sum()):
-            return u
-    for _ in space.declared.variables:
-        u = space.to_free(np.where(given, wanted, space.to_declared(u)))
-        u[~np.isfinite(u)] = 0
-    outside = given & ~np.isclose(space.to_declared(u), wanted, rtol=1e-5, atol=1e-12)
-    if outside.any():
-        at = outside.argmax()
-        raise InputError(
-            f"The start {space.declared.names[at]} = {wanted[at]:g} is not inside the support.",
-            "Start strictly inside it, and give a start for any variable that bounds this one.",
-        )
-    return u
+def _is_cheap(surface: Surface) -> bool:
+    size = surface.space.free.size
+    return size <= 50 and surface.work * size < 100_000
 
 
-def default_starts(surface: Surface) -> list[np.ndarray]:
+def default_starts(surface: Surface, seed: int = 0) -> list[np.ndarray]:
     """The middle of the support, and the best of some points on many scales and among the data."""
-    space, rng = surface.space, np.random.default_rng(0)
-    size, cheap = space.free.size, surface.work * space.free.size < 100_000
+    space, rng = surface.space, np.random.default_rng(seed)
+    size, cheap = space.free.size, _is_cheap(surface)
     count = 512 if cheap else 16
     points = rng.standard_normal((count, size)) * 10 ** rng.uniform(-1, 1, (count, 1))
     wide = points[count // 2 :]
@@ -66,7 +47,7 @@ def default_starts(surface: Surface) -> list[np.ndarray]:
             "Give a start, and declare the support in `over`.",
         )
     ranked = usable[np.argsort(values[usable], kind="stable")]
-    if not cheap or size > 50:
+    if not cheap:
         return list(points[list(dict.fromkeys([usable[0], ranked[0]]))])
     chosen = [usable[0], *ranked[:4], *ranked[4 : len(ranked) // 2 : len(ranked) // 8 + 1]]
     return list(points[list(dict.fromkeys(chosen))])
@@ -82,8 +63,11 @@ def _quick(surface: Surface, u: np.ndarray) -> End:
 
 
 def _patient(surface: Surface, u: np.ndarray, quick: End) -> Iterator[End]:
-    if surface.squares:
-        yield descend(surface.evaluate, surface.squares.trust_region(u), surface.logs)
+    if squares := surface.squares:
+        # A region that is round in the declared units is the safer, and a scaled one the faster.
+        yield (end := descend(surface.evaluate, squares.trust_region(u, 1.0), surface.logs))
+        if end.state == "tired":
+            yield descend(surface.evaluate, squares.trust_region(end.u, "jac"), surface.logs)
     if quick.state == "tired":
         further = trust_region(surface.evaluate, quick.u, surface.logs)
         yield descend(surface.evaluate, further, surface.logs)
@@ -151,26 +135,37 @@ def _distinct(summits: list[Summit]) -> list[Summit]:
     return kept
 
 
+def _explored(surface: Surface, waiting: list[np.ndarray]) -> list[Summit]:
+    found = []
+    for _ in range(len(waiting) + _MOST_CLIMBS):
+        for summit in _climb(surface, waiting.pop(0)):
+            waiting += summit.exits
+            found.append(summit)
+        if not waiting:
+            break
+    return found
+
+
 def search(surface: Surface, start: Any) -> tuple[list[Summit], Summit | None]:
     """The modes that were met, highest first, and any way to rise above them all for ever."""
     with np.errstate(all="ignore"):
-        waiting = default_starts(surface) if start is None else [start_at(surface, start)]
-        first, found = waiting[0], []
-        for _ in range(len(waiting) + _MOST_CLIMBS):
-            for summit in _climb(surface, waiting.pop(0)):
-                waiting[:0] = summit.exits
-                found.append(summit)
-            if not waiting:
-                break
+        if start is None:
+            found = _explored(surface, default_starts(surface))
+            # A poor start often ends on a plateau, which must not be taken for a ridge.
+            for seed in (1, 2) if _is_cheap(surface) else ():
+                if _in_order(found)[0].status in ("flat", "saddle", "unfinished"):
+                    found += _explored(surface, default_starts(surface, seed)[1:] or [found[0].u])
+            return _judged(surface, _in_order(found))
+        found = _explored(surface, [u := surface.space.start_at(start)])
         if len(found) == 1 and found[0].status == "interior":
             return found, None
-        if start is not None and surface.values(first) == np.inf:
+        if surface.values(u) == np.inf:
             raise InputError("The density is zero or undefined at the start.", "Choose another.")
         return _judged(surface, _in_order(found))
 
 
 def _judged(surface: Surface, found: list[Summit]) -> tuple[list[Summit], Summit | None]:
-    modes = [each for each in found if each.status not in (*_NO_MODE, "saddle")]
+    modes = [each for each in found if each.status not in (*_NO_MODE, "saddle", "unfinished")]
     highest = min(each.potential for each in modes) + 1e-6 if modes else np.inf
     above = next((s for s in found if s.status in _NO_MODE and not s.potential > highest), None)
     if above:
@@ -181,7 +176,7 @@ def _judged(surface: Surface, found: list[Summit]) -> tuple[list[Summit], Summit
     if above and not modes:
         way = heading_text(surface, above)
         raise Divergent(f"The density has no mode: it {rising_text(above)} as {way}.", way)
-    if not modes:
+    if not modes or (found[0].status == "unfinished" and modes[0].status != "interior"):
         raise Unsupported("The search for a mode was still climbing when it ran out. Give a start.")
     return _distinct(modes), above
 

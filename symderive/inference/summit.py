@@ -13,7 +13,15 @@ from symderive.inference.entries import Named
 from symderive.inference.surface import Surface
 
 Status = Literal[
-    "interior", "boundary", "flat", "degenerate", "kink", "unbounded", "at infinity", "saddle"
+    "interior",
+    "boundary",
+    "flat",
+    "degenerate",
+    "kink",
+    "unbounded",
+    "at infinity",
+    "saddle",
+    "unfinished",
 ]
 # Eigenvalues of the Hessian scaled to a unit diagonal: zero below one, and in doubt below the other.
 _ZERO, _DOUBTFUL = 3e-14, 1e-9
@@ -24,7 +32,8 @@ class Summit(NamedTuple):
     """A point in free coordinates, and the curvature there.
 
     `covariance` inverts `hessian` in every direction but the columns of `null`. `heading` is the
-    way to the boundary or to infinity. A saddle has `exits`, which are higher points.
+    way to the boundary or to infinity. A saddle, or a search that is unfinished, has `exits`
+    from which to go on.
     """
 
     u: np.ndarray
@@ -82,6 +91,8 @@ def examine(surface: Surface, end: End, start: np.ndarray) -> Summit:
     falling = surface.space.bounded & (np.abs(u - start) > 12) & (np.abs(g) > 0.01)
     if falling.any() and (null.size or is_pulled):
         return gone
+    if is_pulled and end.state == "tired":
+        return kink._replace(status="unfinished", exits=(u,))
     if is_pulled or _has_kink(surface, u, g, h, root, null):
         return kink
     return _by_curvature(surface, kink, g, Split(root, null))

@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import sympy
@@ -20,7 +20,7 @@ from sympy import Basic, Expr, exp, log, oo
 
 from symderive.core.arrays import Axis, Element, Tabulated, Total, parts, substitute, symbol
 from symderive.core.contractions import symbols_in
-from symderive.core.errors import Unsupported
+from symderive.core.errors import InputError, Unsupported
 from symderive.core.matrices import spare_axes
 from symderive.core.problem import Joint, Problem
 from symderive.core.scope import Declaration, Scope
@@ -63,7 +63,7 @@ def _is_bounded(declared: Declaration) -> bool:
     return (declared.lower, declared.upper) != (-oo, oo)
 
 
-def _in_order_of_bounds(variables: tuple[Declaration, ...]) -> list[Declaration]:
+def in_order_of_bounds(variables: tuple[Declaration, ...]) -> list[Declaration]:
     needs = {
         each: [v for v in variables if v.symbol in symbols_in(each.lower) | symbols_in(each.upper)]
         for each in variables
@@ -95,7 +95,7 @@ class FreeSpace:
         self.declared = Entries(joint.scope.variables, joint.data)
         self._tables: dict[Declaration, np.ndarray] = {}
         maps: dict[Declaration, _Map] = {}
-        for each in _in_order_of_bounds(joint.scope.variables):
+        for each in in_order_of_bounds(joint.scope.variables):
             known = {other: its.value for other, its in maps.items()}
             maps[each] = self._structured(each) if each.structure else self._interval(each, known)
         self._maps = {each: maps[each] for each in joint.scope.variables}
@@ -239,6 +239,28 @@ class FreeSpace:
                 elif each.name in self._backward:
                     own = np.log(self._backward[each.name](x))
                 u[..., self.free.slices[each.name]] = own.reshape(*batch, -1)
+        return u
+
+    def start_at(self, start: Any) -> np.ndarray:
+        """The coordinates of a user's start. Variables that it leaves out start in mid-support."""
+        wanted = self.declared.filled(start, "The start")
+        if self.is_identity and np.isfinite(wanted.sum()):
+            return wanted
+        given, u = ~np.isnan(wanted), np.zeros(self.free.size)
+        if given.all():
+            u = self.to_free(wanted)
+            if np.isfinite(u.sum()):
+                return u
+        for _ in self.declared.variables:
+            u = self.to_free(np.where(given, wanted, self.to_declared(u)))
+            u[~np.isfinite(u)] = 0
+        outside = given & ~np.isclose(self.to_declared(u), wanted, rtol=1e-5, atol=1e-12)
+        if outside.any():
+            at = outside.argmax()
+            raise InputError(
+                f"The start {self.declared.names[at]} = {wanted[at]:g} is not inside the support.",
+                "Start strictly inside it, and give a start for any variable that bounds this one.",
+            )
         return u
 
     def jacobian(self, u: np.ndarray) -> np.ndarray:

@@ -59,18 +59,17 @@ class Audit(Described):
         return [sweep.stencil.name, *slopes, *best]
 
     def _rule(self) -> list[Block]:
-        costs = [
-            f"{sweep.error_at(self.two_thirds):.1e} in a {words} (against {sweep.floor:.1e} at its best step)"
-            for name, words in (("central", "central difference"), ("second", "second difference"))
+        sentences = [
+            f"ε^(2/3) = {self.two_thirds:.1e} is the least error of a central difference, for a "
+            "function of unit scale. It is not a step."
+        ]
+        sentences += [
+            f"With that step, the {name} difference is off by {sweep.error_at(self.two_thirds):.1e}"
+            f" on a true {sweep.size:.3g}. With its best step, it is off by {sweep.floor:.1e}."
+            for name in ("central", "second")
             if (sweep := self.sweeps.get(name))
         ]
-        rule = (
-            f"ε^(2/3) = {self.two_thirds:.1e} is the least error of a central difference, on a "
-            "function of unit scale. It is not a step."
-        )
-        return [Text(rule), Text(f"As a step it gives an error of {', and '.join(costs)}.")][
-            : 1 + bool(costs)
-        ]
+        return [Text(each) for each in sentences]
 
     def describe(self) -> list[Block]:
         header = "formula", "truncation slope", "round-off slope", "best step", "error floor"

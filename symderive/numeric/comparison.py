@@ -129,14 +129,18 @@ def _agreed(samples: Samples, first: Estimate, points: int) -> Comparison:
     # An entry that is zero is judged on the scale of the others.
     scale = np.where((sizes > samples.tolerance).any(axis=0), sizes, sizes.max())
     with np.errstate(all="ignore"):
-        blur = np.where(sizes.any(), samples.tolerance / scale, 1e-16).min(axis=0)
+        blur = np.where(sizes.any() or samples.claimed.any(), samples.tolerance / scale, 1e-16).min(
+            axis=0
+        )
     if not blur.max() < 0.2:
         name = entry_name(np.unravel_index(blur.argmax(), np.shape(first.value)))
         where = f"entry {name}" if np.ndim(first.value) else "the derivative"
         return Comparison("undecided", f"the noise is too large to measure {where} here.")
     digits = min(max(int(-np.log10(max(blur.max(), 1e-16))), 1), 15)
     at = "at the point" + (f" and {points - 1} nearby" if points > 1 else "")
-    return Comparison("confirmed", f"every entry agrees to {digits} digits or more, {at}.")
+    return Comparison(
+        "confirmed", f"every entry agrees to {digits} digit{'s' * (digits > 1)} or more, {at}."
+    )
 
 
 def _explanation(pattern: Pattern, shape: Index) -> str:

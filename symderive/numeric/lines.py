@@ -153,7 +153,11 @@ class Line:
             rung = min(max(rung, floor + 1), ceiling - 1)
         # A short flat stretch is one tread of a staircase that rounding makes.
         end = coarse if coarse and not (fine and fine.signal) else fine
-        return end and end._replace(blocked=blocked, unbounded=not blocked and below is None)
+        if end is None:
+            return None
+        end = end._replace(blocked=blocked, unbounded=not blocked and below is None)
+        # Where no step showed any change, a huge one would only make the bound look small.
+        return end._replace(rung=self.modest(end)) if end.signal <= end.noise else end
 
     def _is_plateau(self, flat: Scale, beyond: Scale) -> bool:
         """Whether the function is truly constant here: for a fair stretch, up to a real change."""

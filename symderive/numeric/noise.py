@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 from functools import cache
 
 import numpy as np
@@ -14,7 +15,7 @@ from symderive.numeric.lines import Line, Scale, quantum, rungs_in
 # Uneven, so that rounding errors cannot line up, and on one side, so that a kink is not noise.
 _PROBES = (0, 37, 83, 139, 181, 257, 311)
 # The bound in standard deviations: wide, because so few probes give only a rough deviation.
-_DEVIATIONS = 5.0
+_DEVIATIONS = 7.0
 
 
 @cache
@@ -79,12 +80,19 @@ def wider_noise(line: Line, rung: int) -> float:
     return _bound(_probe([line], [rung - 16]))
 
 
+def _last_decimal(value: float) -> float:
+    """A share of the last place of a number that was plainly rounded, such as 0.3333333."""
+    _, digits, exponent = Decimal(repr(value)).normalize().as_tuple()
+    return 0.11 * 10.0 ** int(exponent) if 6 <= len(digits) <= 12 else 0.0
+
+
 def noise_of_entries(function: Function, point: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """A bound on the noise in each entry of a function whose flattened value is `centre`."""
     single = centre.astype(np.float32)
     # A long float32 is no accident, and its rounding does not show where it is constant.
     is_single = (single == centre) & (single.view(np.uint32) & 0xFFF != 0)
     noise = 4 * np.where(is_single, np.spacing(np.abs(single)), np.spacing(np.abs(centre)))
+    noise = np.nan_to_num(noise) + [_last_decimal(each) for each in centre.tolist()]
     slant = np.random.default_rng(1).uniform(0.5, 1, point.shape) / _PROBES[-1]
     sizes, waiting = np.where(point, np.abs(point), 1), np.isfinite(centre)
     for unit in (1e-9 * sizes, 2e-6 * sizes, *(w * np.maximum(sizes, 1) for w in (1e-6, 1e-3))):

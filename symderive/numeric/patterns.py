@@ -28,7 +28,11 @@ class Pattern(NamedTuple):
 
 def factor_text(factor: float) -> str:
     ratio = Fraction(factor).limit_denominator(16)
-    return str(ratio) if ratio == factor or float(ratio) == factor else f"{factor:.6g}"
+    return (
+        str(ratio)
+        if ratio == factor or float(ratio) == factor
+        else f"{factor:.{12 if abs(factor - 1) < 1e-3 else 6}g}"
+    )
 
 
 def _fits(claimed: np.ndarray, predicted: np.ndarray, tolerance: np.ndarray) -> bool:
@@ -46,8 +50,10 @@ def common_factor(samples: Samples, entries: list[int] | slice) -> Pattern | Non
         return None
     guesses = [float(Fraction(measured).limit_denominator(most)) for most in (1, 16)]
     # Any one number is some multiple of another, so an odd factor needs a second witness.
-    for factor in guesses + [measured] * (np.count_nonzero(expected) > 1):
-        if factor and _fits(claimed, factor * expected, tolerance * max(1, abs(factor))):
+    for factor in guesses + [measured] * int(np.count_nonzero(expected) > 1):
+        if factor not in (0, 1) and _fits(
+            claimed, factor * expected, tolerance * max(1, abs(factor))
+        ):
             return Pattern("sign" if factor == -1 else "factor", factor)
     return None
 

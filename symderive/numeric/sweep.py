@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
@@ -12,8 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from symderive.core.errors import InputError
 from symderive.numeric.box import Function
-from symderive.numeric.stencils import STENCILS, Stencil, difference
+from symderive.numeric.stencils import CENTRAL, SECOND, STENCILS, Stencil, difference
 
 # The value at a rational point to `DIGITS` digits, or None outside the domain.
 Exact = Callable[[tuple[Fraction, ...]], Fraction | None]
@@ -36,11 +38,12 @@ class Sweep:
     """One formula's absolute errors at each of `steps`, in its worst entry.
 
     `truncation` is the error of the formula in exact arithmetic, `roundoff` is what floating
-    point adds, and `total` is the error of the result.
+    point adds, and `total` is the error of the result. `size` is that of the true derivative.
     """
 
     stencil: Stencil
     epsilon: float
+    size: float
     steps: np.ndarray
     truncation: np.ndarray
     roundoff: np.ndarray
@@ -114,8 +117,18 @@ def sweeps(rounded: Function, exact: Exact, point: np.ndarray, axes: Sequence[in
     steps = np.geomspace(shortest, longest, count).astype(point.dtype)
     vanishing = Fraction(min(*sizes, 1)) / 2**100
 
+    def true(stencil: Stencil, along: Sequence[int]) -> Fraction:
+        return _exact_difference(stencil, exact, point, vanishing, along)
+
+    for axis in axes:
+        with suppress(ArithmeticError):
+            slope, curvature = true(CENTRAL, [axis]), true(SECOND, [axis])
+            # At a kink, the second difference times the step is the jump in the slope.
+            if abs(curvature) * vanishing > (abs(slope) + Fraction(1, 10**9)) / 10**9:
+                raise InputError("The formula has a kink at this point.", "Choose another.")
+
     def errors(stencil: Stencil, step: Any, along: Sequence[int]) -> list[float]:
-        truth = _exact_difference(stencil, exact, point, vanishing, along)
+        truth = true(stencil, along)
         formula = _exact_difference(stencil, exact, point, Fraction(float(step)), along)
         with np.errstate(all="ignore"):
             found = difference(stencil, rounded, point, np.full_like(point, step), along)
@@ -135,5 +148,6 @@ def sweeps(rounded: Function, exact: Exact, point: np.ndarray, axes: Sequence[in
                 continue
             rows.append([float(step), *np.max(entries, axis=0)])
         if len(rows) >= _WINDOW:
-            found.append(Sweep(stencil, epsilon, *np.transpose(rows)))
+            size = max(abs(true(stencil, at)) for at in combinations(axes, stencil.axes))
+            found.append(Sweep(stencil, epsilon, float(size), *np.transpose(rows)))
     return found

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from symderive.core.errors import Unsupported
+from symderive.core.extras import require
 
 EXACT, APPROXIMATE, ACCENT, FAINT = "#1f5fa8", "#d9541e", "#2a8a5b", "#777777"
 
 
 def panels(count: int, columns: int, size: tuple[float, float]) -> tuple[Any, list[Any]]:
     """A new figure with `count` axes, each of `size` inches."""
-    try:
-        from matplotlib import pyplot
-    except ImportError:
-        raise Unsupported(
-            "Plots need matplotlib. Install it with pip install matplotlib."
-        ) from None
+    pyplot = require("matplotlib.pyplot", "plot")
     columns = min(columns, count)
     rows = -(-count // columns)
     figure = pyplot.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")

@@ -33,6 +33,10 @@ def contours(
     ax = ax or panels(1, 1, (5.6, 4.8))[1][0]
     surface, covariance = fit.mode.surface, np.nan_to_num(fit.covariance[:, pair], posinf=0)
     reach = 1.6 * np.abs(ellipse.points() - ellipse.centre).max(axis=0)
+    if max(reach) < 3 * min(reach):
+        # The axes look perpendicular only on equal scales.
+        reach[:] = max(reach)
+        ax.set_aspect("equal")
     side = 161 if surface.work < 5_000 else 61
     gaps = np.stack(np.meshgrid(*(np.linspace(-r, r, side) for r in reach)), axis=-1)
     points = fit.mode.vector + gaps @ np.linalg.lstsq(covariance[pair], covariance.T)[0]
@@ -56,9 +60,6 @@ def contours(
     for axis in ellipse.axes:
         ax.plot(*(ellipse.centre + np.outer([-1, 1], axis)).T, color=APPROXIMATE, lw=0.9, ls="--")
     ax.plot(*ellipse.centre, "o", color=APPROXIMATE, ms=4)
-    if max(reach) < 3 * min(reach):
-        # The axes look perpendicular only on equal scales.
-        ax.set_aspect("equal")
     ax.set(xlabel=label(fit.names[pair[0]]), ylabel=label(fit.names[pair[1]]))
     ax.legend(loc="best", framealpha=0.9)
     return ax.figure
