@@ -8,6 +8,7 @@ best of several runs.
 
 import os
 import time
+from itertools import pairwise
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -64,7 +65,7 @@ def lecture(m, x):
 
 
 def coupled(m, x):
-    chain = sum((b - a**2) ** 2 + m.sin(a * b) for a, b in zip(x, x[1:], strict=False))
+    chain = sum((b - a**2) ** 2 + m.sin(a * b) for a, b in pairwise(x))
     return chain + m.log(1 + sum(each**2 for each in x))
 
 

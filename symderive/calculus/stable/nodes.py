@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import islice
 
 import sympy
 from sympy import Basic, Expr
@@ -49,7 +48,12 @@ def require(sign: Expr) -> Call:
 
 def is_small(expr: Basic) -> bool:
     """Whether `expr`, written out in full, is short enough to do algebra on."""
-    return next(islice(sympy.preorder_traversal(expr), _SMALL, None), None) is None
+    written = [expr]
+    for part in written:
+        written += part.args
+        if len(written) > _SMALL:
+            return False
+    return True
 
 
 class Exponentials(Node):

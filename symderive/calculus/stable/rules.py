@@ -11,7 +11,7 @@ from sympy import Add, Basic, Expr, Mul, S
 from symderive.calculus.stable import series, sums
 from symderive.calculus.stable.magnitudes import Magnitudes
 from symderive.calculus.stable.nodes import Call, Exponentials, below, is_call, is_small
-from symderive.core.arrays import Indicator, Total
+from symderive.core.arrays import Element, Indicator, Total
 from symderive.core.scope import Scope
 
 Rule = Callable[[Expr], Expr | None]
@@ -42,6 +42,20 @@ def _base_and_power(factor: Expr) -> tuple[Expr, Expr]:
     return factor.args if factor.is_Pow else (factor, S.One)
 
 
+def _is_monomial(term: Basic) -> bool:
+    """Whether a term is a modest number times modest powers of names, and needs no rule."""
+    for factor in term.args if term.is_Mul else (term,):
+        base, power = _base_and_power(factor)
+        if base.is_Rational:
+            if base.p.bit_length() > 64 or base.q.bit_length() > 64 or power is not S.One:
+                return False
+        elif not (
+            isinstance(base, sympy.Symbol | Element) and power.is_Integer and abs(power.p) < 9
+        ):
+            return False
+    return True
+
+
 class Stabiliser:
     """`rewritten(expr)` is an equal expression that rounds better, or None to lower it as it is."""
 
@@ -51,6 +65,8 @@ class Stabiliser:
         self.rewritten = cache(self._rewritten)
 
     def _rewritten(self, expr: Basic) -> Expr | None:
+        if all(map(_is_monomial, expr.args if expr.is_Add else (expr,))):
+            return None
         if expr.is_Add:
             return self._of_sum(expr)
         if expr.is_Mul:
@@ -102,6 +118,8 @@ class Stabiliser:
 
     def _of_product(self, expr: Expr) -> Expr | None:
         """Through logs, where factors may overflow although the product does not."""
+        if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp.p < 9:
+            return None
         wild = plain_sums = risky_sums = 0
         for factor in Mul.make_args(expr):
             base, power = _base_and_power(factor)

@@ -42,7 +42,7 @@ def run_along(index: Node) -> tuple[Axis, Node] | None:
 
 
 class ArrayWriter:
-    """Writes `statements` as nodes are asked for. Nodes used once are written where they are used."""
+    """Writes `statements` as nodes are asked for. A node used once is written in its place."""
 
     def __init__(self, dialect: Dialect, signature: Signature, roots: Iterable[Node]) -> None:
         self.dialect, self.xp, self.signature = dialect, dialect.xp, signature
@@ -116,7 +116,7 @@ class ArrayWriter:
         """`aligned`, for functions that refuse a plain Python number."""
         code = self.aligned(node, axes)
         if node.kind == "real":
-            return call("_real", code) if node.op == "const" else code
+            return call(self.dialect.real, code) if node.op == "const" else code
         if node in self.static:
             return call("_whole" if node.kind == "int" else f"{self.xp}.asarray", code)
         return code
@@ -142,13 +142,13 @@ class ArrayWriter:
         axes = in_order(node.axes) if node.axes else ()
         args = [self.aligned(arg, axes) if axes else self._codes[arg] for arg in node.args]
         if op == "div" and node.args[1].equals(0):
-            args[1] = call("_real", args[1])
+            args[1] = call(self.dialect.real, args[1])
         if (code := infix(op, args)) is not None:
             return code
         if node in self.static:
             return _plain_logic(op, args)
         if op in ("real", "integer"):
-            return call("_real" if op == "real" else "_whole", *args)
+            return call(self.dialect.real if op == "real" else "_whole", *args)
         if op == "select":
             return self._select(node, args, axes)
         if op == "not":

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Dialect:
-    """`imports` maps a module's name in the code to its import, and `helpers` a name to its text."""
+    """`imports` are by the module's name in the code, and `helpers` by the function's."""
 
     name: str
     xp: str
     imports: dict[str, str]
     helpers: dict[str, str]
     setup: str = ""
-    decorator: str = ""
+    real: str = "_real"
+    # For functions with an idle branch, whose overflows are no one's concern.
+    quiet: str = ""
     add_to: str = "out[{at}] += {value}"
     vecdot: str = "{xp}.vecdot"
     einsum_options: str = ""
@@ -92,7 +94,7 @@ NUMPY = Dialect(
     {"math": "import math", "np": "import numpy as np", "special": "from scipy import special"},
     _helpers(
         "np",
-        "np.asarray(x, np.float64)[()]",
+        "",
         "np.asarray(x, np.int64)",
         "",
         take="take_along_axis",
@@ -100,7 +102,8 @@ NUMPY = Dialect(
         collect="np.bincount(flat, values, rows * length)",
     )
     | {"_stack": _NUMPY_STACK, "_inverse": _NUMPY_INVERSE},
-    decorator='@np.errstate(all="ignore")\n',
+    real="np.float64",
+    quiet='@np.errstate(all="ignore")\n',
     einsum_options=", optimize=True",
     inlined=("softplus", "sigmoid", "sigmoid_slope", "fixed"),
     is_differentiated=False,

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import re
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import count
 from types import MappingProxyType
 from typing import Any
+
+import numpy as np
 
 from symderive.calculus.contractions import pairwise
 from symderive.calculus.expansion import following_recipes
@@ -20,6 +22,7 @@ from symderive.codegen.targets.dialects import DIALECTS, NUMPY, Dialect
 from symderive.codegen.targets.expressions import SUM, with_helpers, wrapped
 from symderive.codegen.targets.signature import Signature, recipe_program
 
+_MOST_TIDIED = 500
 _TEMPORARY = re.compile(r"\bv\d+\b")
 
 
@@ -40,7 +43,7 @@ def loaded(function: str) -> Any:
     """The NumPy function that this text defines. The text is ours: it holds no user's words."""
     namespace: dict[str, Any] = {}
     exec(compile(module(NUMPY, [function]), "<symderive>", "exec"), namespace)
-    return namespace[re.findall(r"def (\w+)", function)[0]]
+    return np.errstate(all="ignore")(namespace[re.findall(r"def (\w+)", function)[0]])
 
 
 def function(
@@ -57,7 +60,7 @@ def function(
     assembly = _Assembly(writer, program)
     values = [assembly.result(result) for result in program.results]
     ending = [*assembly.lines, "return " + ", ".join(values)]
-    lines = [*_statements(writer, ending), *ending]
+    lines = _body(writer, ending)
     return _definition(name, lines, signature, dialect, summary, defaults)
 
 
@@ -67,7 +70,7 @@ def function_of_node(
     """A function that returns any node, ready to broadcast against an array with `axes`."""
     writer = ArrayWriter(dialect, signature, [rewrite([node], pairwise)[node]])
     ending = [f"return {writer.aligned(writer.roots[0], axes).text}"]
-    return _definition("node", [*_statements(writer, ending), *ending], signature, dialect)
+    return _definition("node", _body(writer, ending), signature, dialect)
 
 
 def _definition(
@@ -86,8 +89,13 @@ def _definition(
         *_preamble(signature, dialect, lines),
         *lines,
     ]
-    head = wrapped(f"def {name}(", arguments, "):")
-    return f"{dialect.decorator}{head}\n    " + "\n".join(body).replace("\n", "\n    ")
+    return _with_head(name, arguments, body, dialect)
+
+
+def _with_head(name: str, arguments: Sequence[str], lines: Sequence[str], dialect: Dialect) -> str:
+    body = "\n".join(lines).replace("\n", "\n    ")
+    decorator = dialect.quiet if "where(" in body or "expm1(" in body else ""
+    return f"{decorator}{wrapped(f'def {name}(', arguments, '):')}\n    {body}"
 
 
 def _prepared(program: Program, dialect: Dialect) -> Program:
@@ -114,8 +122,7 @@ def _recipe(target: str, name: str) -> str:
     (value,) = _prepared(program, dialect).roots()
     writer = ArrayWriter(dialect, signature, [value])
     ending = [f"return {writer.code(value).text}"]
-    body = textwrap.indent("\n".join([*_statements(writer, ending), *ending]), "    ")
-    return f"def _{name}({', '.join(signature.names.values())}):\n{body}"
+    return _with_head(f"_{name}", list(signature.names.values()), _body(writer, ending), dialect)
 
 
 def _with_one_sided_abs(node: Node, args: list[Node]) -> Node:
@@ -125,17 +132,30 @@ def _with_one_sided_abs(node: Node, args: list[Node]) -> Node:
     return rebuilt(node, args)
 
 
-def _statements(writer: ArrayWriter, ending: Sequence[str]) -> list[str]:
-    """The statements that the ending needs. Slices and matrix products leave some unused."""
-    statements = writer.statements
-    if not writer.has_axes:
-        return [f"{name} = {text}" for name, text in statements]
-    needed, lines = set(_TEMPORARY.findall("\n".join(ending))), []
-    for name, text in reversed(statements):
+def _body(writer: ArrayWriter, ending: Sequence[str]) -> list[str]:
+    """The statements that the ending needs, and the ending. Slices and products leave some unused.
+
+    A name is used again once its array is finished with, which hands the memory back.
+    """
+    if not writer.has_axes and len(writer.statements) > _MOST_TIDIED:
+        return [*(f"{name} = {text}" for name, text in writer.statements), *ending]
+    needed, kept = set(_TEMPORARY.findall("\n".join(ending))), []
+    for name, text in reversed(writer.statements):
         if name in needed:
-            needed.update(_TEMPORARY.findall(text))
-            lines.append(f"{name} = {text}")
-    return lines[::-1]
+            last_uses = sorted(set(_TEMPORARY.findall(text)) - needed)
+            needed.update(last_uses)
+            kept.append((name, text, last_uses))
+    names: dict[str, str] = {}
+    free, fresh, lines = list[str](), (f"v{k}" for k in count(1)), []
+
+    def renamed(text: str) -> str:
+        return _TEMPORARY.sub(lambda found: names[found[0]], text)
+
+    for name, text, last_uses in reversed(kept):
+        free += [names[each] for each in last_uses]
+        names[name] = free.pop() if free else next(fresh)
+        lines.append(f"{names[name]} = {renamed(text)}")
+    return [*lines, *map(renamed, ending)]
 
 
 def _preamble(signature: Signature, dialect: Dialect, lines: Sequence[str]) -> Iterator[str]:
@@ -143,14 +163,17 @@ def _preamble(signature: Signature, dialect: Dialect, lines: Sequence[str]) -> I
     shapes = []
     for array, name in signature.names.items():
         if array.kind == "real" or array.shape:
-            yield f"{name} = {'_real' if array.kind == 'real' else '_whole'}({name})"
+            yield f"{name} = {dialect.real if array.kind == 'real' else '_whole'}({name})"
         if _may_be_batched(array):
             shapes.append(f"{name}.shape" + (f"[:-{len(array.shape)}]" if array.shape else ""))
     for size, (array, at) in signature.shaped.items():
         if signature.sizes[size] in words:
             yield f"{signature.sizes[size]} = {signature.names[array]}.shape[{at}]"
-    if "batch" in words and len(shapes) > 1:
-        yield wrapped(f"batch = {dialect.xp}.broadcast_shapes(*{{", shapes, "})")
+    scalars = [shape.removesuffix(".shape") for shape in shapes if shape.endswith(".shape")]
+    if "batch" in words and dialect is NUMPY and 1 < len(shapes) == len(scalars) <= 32:
+        yield wrapped("batch = np.broadcast(", scalars, ").shape")
+    elif "batch" in words and len(shapes) > 1:
+        yield wrapped(f"batch = {dialect.xp}.broadcast_shapes(", shapes, ")")
     elif "batch" in words:
         yield f"batch = {shapes[0] if shapes else '()'}"
 
