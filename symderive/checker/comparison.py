@@ -62,7 +62,13 @@ def is_rough(point: Point) -> bool:
 
 def digits(point: Point) -> int:
     """How many digits must agree."""
-    return 7 if is_rough(point) else 12 if point.model.traits & (ESTIMATED | INFINITE) else 20
+    return (
+        7
+        if is_rough(point)
+        else 12
+        if point.solved or point.model.traits & (ESTIMATED | INFINITE)
+        else 20
+    )
 
 
 def certain_sign(point: Point, left: Real, right: Real, scale: Real = None) -> int:
@@ -103,8 +109,11 @@ def _side(point: Point, side: Term) -> Value | Undefined:
         return extended(point.evaluator, side)
     except Diverges as failure:
         failure.sign *= side.op in terms.BINDERS
-        is_telling = _is_linear(side) and not point.assumes("converges")
-        if not is_telling or point.model.ops & {"unknown", "density"}:
+        if point.model.ops & {"unknown", "density"} and side.traits & ROUGH:
+            raise Unreadable(
+                "it converges only for some of the functions that it leaves unknown"
+            ) from None
+        if not _is_linear(side) or point.assumes("converges"):
             raise
         return failure
     except Undefined as failure:
@@ -174,7 +183,7 @@ def ordered(relation: str, at: int = 0) -> Test:
             if 0 in ends or ends[0] == ends[1]:
                 raise Imprecise("a side has no finite value")
             return Finding(((ends[0] or 0) - (ends[1] or 0)) * wanted > 0, left, right, margin=1)
-        if (1, 1) != shape(left) or (1, 1) != shape(right):
+        if {shape(left), shape(right)} != {(1, 1)}:
             raise Unreadable("an inequality between arrays has several meanings")
         found = certain_sign(point, left, right)
         if found == 0 and relation in "<>":
@@ -230,9 +239,7 @@ def up_to_constant(varied: frozenset[str], factor: bool, by: frozenset[str] = fr
         other = _elsewhere(point, varied, "anchor" in point.model.ops)
         there = finite_sides(other)
         if varied and all(point.values.get(k) == v for k, v in other.values.items()):
-            failure = Imprecise("the variables could not be moved")
-            failure.names = varied
-            raise failure
+            raise Imprecise("the variables could not be moved", varied)
         note = f"the {'ratio' if factor else 'difference'} is not constant"
         return Finding(is_same(point, constant, *there), left, right, note, (other, *there))
 

@@ -26,7 +26,7 @@ from symderive.reference.reading.census import stem_of
 from symderive.reference.reading.densities import sides_of
 from symderive.reference.solving import search
 
-WORK = 400_000
+WORK = 150_000
 _SYNONYMS = {":=": "=", "=:": "=", "≡": "="}
 
 
@@ -98,7 +98,7 @@ def _varied(model: Model, stated: list[str] | tuple[str, ...]) -> frozenset[str]
     """The free names that the stated ones come down to, or None if none is stated."""
     stems = {*stated, *(name[:-2] for name in stated if name.endswith(("_i", "_j")))}
     found = stems & model.names or model.reader.antiderivatives
-    return frozenset(found) or None
+    return frozenset(found) if found or model.reader.context.complete else None
 
 
 def _concluded(model: Model, test: Test, agreement: str = "the sides agree") -> Verdict:
@@ -138,10 +138,10 @@ def _up_to_constants(
                 return verdicts[-1]
         return next((each for each in verdicts if each.status == "undecided"), verdicts[0])
 
-    verdict = over(stated or shared)
+    verdict = over(shared if stated is None else stated)
     if verdict.status == "refuted" and model.equations:
         return Verdict("undecided", "the variables are constrained, and cannot be moved freely")
-    if stated or verdict.status != "refuted" or len(shared) < 2:
+    if stated is not None or verdict.status != "refuted" or len(shared) < 2:
         return verdict
     usual = frozenset(name for name in shared if name.partition("_")[0] == "x")
     if usual and usual != shared and (in_x := over(usual)).holds:

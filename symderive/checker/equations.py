@@ -104,9 +104,10 @@ def _inequalities(model: Model, before: str, after: str) -> Verdict:
 
     def test(point: Point) -> Finding:
         if not premise(point).holds:
-            failure = Imprecise("no point satisfies the inequality before")
-            failure.names = model.sides[0].names | model.sides[1].names
-            raise failure
+            raise Imprecise(
+                "no point satisfies the inequality before",
+                model.sides[0].names | model.sides[1].names,
+            )
         return consequence(point)
 
     plan, trial = tried(Plan(model, test, thorough=True))

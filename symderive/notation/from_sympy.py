@@ -192,6 +192,12 @@ class _Converter:
             return tree.Call(
                 row.name, arguments * 2 if row.arity == 2 > len(arguments) else arguments
             )
+        if isinstance(expr, sympy.betainc):
+            a, b, *ends = self.each(expr.args)
+            start, end = (tree.Call("betainc", (a, b, each)) for each in ends)
+            return tree.Sum((end, tree.Negate(start)))
+        if isinstance(expr, sympy.expint | sympy.Ei | sympy.zeta | sympy.erfi | sympy.erfinv):
+            return tree.Call(name, self.each(expr.args))
         if isinstance(expr, sympy.Heaviside | sympy.sinc):
             return self(expr.rewrite(sympy.Piecewise))
         if isinstance(expr, sympy.RisingFactorial | sympy.FallingFactorial):

@@ -277,7 +277,8 @@ def _anchor(self: Evaluator, term: Term) -> Value:
 
 def _axis(self: Evaluator, term: Term) -> Value:
     shapes = self.model.shapes
-    assert shapes is not None
+    if shapes is None:
+        raise Unreadable("the length of a sum is not known")
     return self.value(shapes.length(shapes.axis(term)))
 
 

@@ -25,7 +25,9 @@ _LOCK = threading.RLock()
 class NoValue(Unsupported):
     """There is no value to be had at this point. `names` are those that the obstacle involves."""
 
-    names: frozenset[str] | None = None
+    def __init__(self, message: str, names: frozenset[str] | None = None) -> None:
+        super().__init__(message)
+        self.names = names
 
 
 class Undefined(NoValue):

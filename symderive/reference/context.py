@@ -94,6 +94,8 @@ class Context:
     varies
         The names in which the ratio of a ∝ must be constant. If empty, they are the arguments of
         the density on the left, and failing that every name that both sides share.
+    complete
+        Whether every name is a plain value, with no dependence on another that goes unwritten.
     """
 
     conditions: tuple[Node, ...] = ()
@@ -106,3 +108,4 @@ class Context:
     independent: tuple[frozenset[str], ...] = ()
     laws: tuple[Law, ...] = ()
     varies: tuple[str, ...] = ()
+    complete: bool = False

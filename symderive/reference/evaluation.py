@@ -98,11 +98,10 @@ class Evaluator:
         return found
 
     def count(self, term: Term) -> int:
-        found = whole(self.scalar(term))
+        found = self.bound[term.level] if term.op == "bound" else self.scalar(term)
+        found = int(found) if type(found) is fmpq and found.q == 1 else whole(found)
         if found is None:
-            failure = Undefined("an index or a limit is not a whole number")
-            failure.names = term.names
-            raise failure
+            raise Undefined("an index or a limit is not a whole number", term.names)
         return found
 
     def within(self, level: int, variable: Any, body: Term) -> Value:
@@ -142,7 +141,10 @@ class Evaluator:
 
     def variable(self, term: Term, outcome: int = 0, shared: bool = False) -> Value:
         """A name's value under an outcome. The elements of a `shared` one have one distribution."""
-        (name,), indices = term.data, tuple(map(self.count, term.args))
+        name, indices = term.data[0], tuple([self.count(index) for index in term.args])
+        if self.model.is_plain(name, len(indices)):
+            key = name, () if shared else indices, outcome
+            return self.point.values.get(key) or self.point.value(key)
         variable = self.model.variables[name]
         if variable.tie is not None:
             found = self.value(variable.tie)
@@ -174,9 +176,7 @@ class Evaluator:
     def sizes(self, sizes: tuple[Term, Term]) -> tuple[int, int]:
         rows, columns = map(self.count, sizes)
         if min(rows, columns) < 1:
-            failure = Undefined("an array has no entries")
-            failure.names = sizes[0].names | sizes[1].names
-            raise failure
+            raise Undefined("an array has no entries", sizes[0].names | sizes[1].names)
         if rows * columns > 10_000:
             raise OutOfWork("an array is too large")
         return rows, columns
@@ -196,6 +196,7 @@ def _multiply(self: Evaluator, term: Term) -> Value:
     for factor in term.args[1:]:
         value = self.value(factor)
         if type(product) is arb_mat or type(value) is arb_mat:
+            self.budget.left -= 2
             product = matrices.multiply(product, value, factor.op == "dotted")
         else:
             product = product * value

@@ -106,6 +106,8 @@ FUNCTIONS |= {
     "lowergamma": _of_second("gamma_lower"),
     "uppergamma": _of_second("gamma_upper"),
     "zeta": lambda s, a=ONE: arb(s).zeta(arb(a)),
+    "Ei": _method("ei"),
+    "betainc": lambda a, b, x: ZERO if x == 0 else arb(x).beta_lower(arb(a), arb(b)),
     "expint": _of_second("expint"),
     "besseli": _of_second("bessel_i"),
     "besselk": _of_second("bessel_k"),

@@ -18,7 +18,7 @@ from symderive.reference.reading.frames import Frame
 from symderive.reference.reading.reader import Reader
 from symderive.reference.shapes import Shapes, infer_shapes
 from symderive.reference.terms import Term, term
-from symderive.reference.variables import Bound
+from symderive.reference.variables import Bound, Slot
 
 Equation = tuple[Term, Term]
 
@@ -62,6 +62,7 @@ class Model:
         self.shapes = self._shapes(
             [self.sides[at : at + step] for at in range(0, len(sides), step)]
         )
+        self._plain: dict[Slot, bool] = {}
         self._sizes: dict[Hashable, tuple[Term, Term] | None] = {}
         self.doubts += [reader.doubts[name] for name in sorted(self.names & reader.doubts.keys())]
 
@@ -77,10 +78,12 @@ class Model:
 
     def _shapes(self, groups: list[list[Term]]) -> Shapes | None:
         reader = self.reader
-        is_plain = not reader.has_matrices and not reader.arrays and not self.ops & _NEED_SHAPES
+        others = [*self.equations, *self.ties, *([check] for check in self.checks)]
+        beside = terms.subterms(*(each for group in others for each in group))
+        needs = _NEED_SHAPES & (self.ops | {part.op for part in beside})
+        is_plain = not reader.has_matrices and not reader.arrays and not needs
         if is_plain and not any(each.sizes for each in self.variables.values()):
             return None
-        others = [*self.equations, *self.ties, *([check] for check in self.checks)]
         is_guessed = reader.has_matrices or bool(reader.arrays) or "identity" in self.ops
         shapes = infer_shapes([*groups, *others], self.variables, reader.arrays, is_guessed)
         for name, size in shapes.ties.items():
@@ -92,6 +95,14 @@ class Model:
         for size in list(shapes.axes.values()):
             shapes.length(size)
         return shapes
+
+    def is_plain(self, name: str, rank: int) -> bool:
+        """Whether a slot is a scalar that is drawn freely, with no axis to keep within."""
+        if (found := self._plain.get((name, rank))) is None:
+            variable = self.variables[name]
+            found = not (variable.tie or variable.sizes or self.sizes((name, rank)))
+            self._plain[name, rank] = found
+        return found
 
     def sizes(self, key: Hashable) -> tuple[Term, Term] | None:
         """The rows and columns of a slot or a term, or None for a scalar."""

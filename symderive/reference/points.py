@@ -195,11 +195,10 @@ class Point:
         return lower[0] + (upper[0] - lower[0]) * part
 
     def _empty(self, name: str) -> Undefined:
-        failure = Undefined(f"the bounds on {name} leave no room")
-        failure.names = frozenset().union(
-            *(b.value.names for b in self.model.variables[name].bounds)
+        return Undefined(
+            f"the bounds on {name} leave no room",
+            frozenset().union(*(b.value.names for b in self.model.variables[name].bounds)),
         )
-        return failure
 
     def _unbounded(self, key: Key) -> Real:
         name, indices, outcome = key

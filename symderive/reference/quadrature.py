@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 
@@ -30,6 +31,7 @@ _LEVELS = 6
 _HALVINGS = 6
 _LAST_STEP = 9.0
 _FAR = (40, 80, 160)
+_FURTHEST = 10**7
 
 
 def integrate(
@@ -81,7 +83,7 @@ def _cuts(
     found = [top for top in found if top.height + math.log1p(top.width) > found[0].height - 60]
     tops = [top.place for top in found]
     places = {*sharp, *(x for x in tops if all(abs(x - at) > 1e-9 * abs(x) for at in sharp))}
-    for top in found:
+    for top in (top for top in found if top.place in places and top.width > 1e-13 * abs(top.place)):
         for side, end in ((-1, low), (1, high)):
             room = min(
                 gap for x in (end, *places) if (gap := side * (x - top.place)) > 1e-9 * top.width
@@ -216,6 +218,11 @@ class _Rule:
             if not weight > before * 0.9999:
                 return
             before = weight
+        # A stretched exponential may start to fall only much further on.
+        with suppress(Imprecise):
+            offset = scale * arb(2) ** (outward * _FURTHEST)
+            if abs(self.beside(end, offset) * offset) < before * 0.9999:
+                return
         signs = set().union(*(self.signs(end, offset) for offset in offsets))
         if signs in ({1}, {-1}):
             place = f"{float(end):.6g}" if outward < 0 else "∞" if scale > 0 else "-∞"

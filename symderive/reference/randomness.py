@@ -70,6 +70,7 @@ def describe_function(point: Point, name: str, count: int) -> str:
 def _unknown(self: Evaluator, term: Term) -> Real:
     name, point = term.data[0], self.point
     arguments = [x for argument in term.args for x in entries(self.value(argument))]
+    self.budget.left -= 4 * len(arguments)
     if not (self.model.variables[name].invertible and len(arguments) == 1):
         return _smooth(point, name, arguments)
     scale, bend, centre = _coefficients(point, name, 3)

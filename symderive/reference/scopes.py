@@ -32,4 +32,5 @@ def context_of(scope: Scope, conditions: Basic = sympy.true, *exprs: Basic) -> C
         shapes=shapes,
         integers=frozenset(integers),
         varies=scope.names,
+        complete=True,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import TypeVar
@@ -26,7 +27,13 @@ from symderive.reference.variables import Key
 
 Result = TypeVar("Result")
 
-_STEPS = 30
+_STEPS = 24
+_STEP = fmpq(1, 2**96)
+_SOLVED = fmpq(1, 2**84)
+
+
+class Unsolved(Imprecise):
+    """No root was found from this start. Looking is dear, so few starts are tried."""
 
 
 def require_checks(point: Point, bounds: bool = False) -> None:
@@ -35,18 +42,12 @@ def require_checks(point: Point, bounds: bool = False) -> None:
         raise Imprecise("a point is out of bounds")
     for check in point.model.checks:
         if point.evaluator.value(check) == 0:
-            raise _inadmissible("no point satisfies the conditions", check.names)
-
-
-def _inadmissible(reason: str, names: frozenset[str]) -> NoValue:
-    failure = Imprecise(reason)
-    failure.names = names
-    return failure
+            raise Imprecise("no point satisfies the conditions", check.names)
 
 
 def search(start: Point, measure: Callable[[Point], Result], tries: int) -> tuple[Point, Result]:
     """The first admissible point that can be measured. Each failure redraws the names to blame."""
-    point, model = start, start.model
+    point, model, unsolved = start, start.model, 0
     for attempt in range(1, tries + 1):
         try:
             settled = on_equations(point, model.equations) if model.equations else point
@@ -60,7 +61,8 @@ def search(start: Point, measure: Callable[[Point], Result], tries: int) -> tupl
                 blamed.update(*(bound.value.names for bound in model.variables[name].bounds))
             if model.shapes and model.shapes.arrays and isinstance(failure, Imprecise):
                 blamed.update(name for name, each in model.variables.items() if each.counts)
-            if attempt == tries or not blamed:
+            unsolved += isinstance(failure, Unsolved)
+            if attempt == tries or unsolved > 2 or not blamed:
                 raise
             salts = point.salts | dict.fromkeys(blamed, attempt)
             point = replace(start, salts=salts, values={})
@@ -102,7 +104,7 @@ def on_equations(point: Point, equations: Sequence[Equation], likely: Sequence[s
             solved = None
         if solved is not None and all(_is_within_bounds(solved, key) for key in keys):
             return solved
-    raise _inadmissible("the constraints could not be solved", everything)
+    raise Unsolved("the constraints could not be solved", everything)
 
 
 def _is_within_bounds(point: Point, key: Key) -> bool:
@@ -131,32 +133,33 @@ def _newton(point: Point, equations: Sequence[Equation], keys: list[Key]) -> Poi
     def length(column: Real) -> Real:
         return sum(map(size, column.entries())).mid()
 
-    with precision(2 * ctx.prec):
+    def slopes_at(x: Real, r: Real) -> Real:
+        columns = (
+            [v + _STEP * (k == j) for k, v in enumerate(x.entries())] for j in range(len(keys))
+        )
+        return arb_mat([((residuals(each) - r) / _STEP).entries() for each in columns]).mid()
+
+    with precision(ctx.prec + 64):
         x = arb_mat(len(keys), 1, [point.values[key] for key in keys]).mid()
-        r, step = residuals(x.entries()), arb(2) ** -(ctx.prec // 2)
-        for _ in range(_STEPS):
-            if length(r) < arb(2) ** -(ctx.prec * 5 // 8):
+        r, is_stale = residuals(x.entries()), True
+        for turn in range(_STEPS):
+            if length(r) < _SOLVED:
                 break
-            nudged = (
-                [v + step * (k == j) for k, v in enumerate(x.entries())] for j in range(len(keys))
-            )
-            slopes = arb_mat([((residuals(each) - r) / step).entries() for each in nudged]).mid()
-            normal = slopes * slopes.transpose()
-            if not length(normal) > 2.0**-80:
-                return None
-            damping = arb_mat(len(keys), len(keys), 1) * (length(normal) * arb(2) ** -100)
-            move = (normal + damping).mid().solve(slopes * r, algorithm="approx")
-            for halving in range(8):
+            if is_stale:
+                slopes = slopes_at(x, r)
+                normal = slopes * slopes.transpose()
+                if not length(normal) > 2.0**-70 or turn > _STEPS // 2:
+                    return None
+                normal = (normal + arb_mat(len(keys), len(keys), 1) * length(normal) * _STEP).mid()
+            move = normal.solve(slopes * r, algorithm="approx")
+            for halving in range(5):
                 nearer = (x - move / 2**halving).mid()
-                try:
-                    remaining = residuals(nearer.entries())
-                except Undefined:
-                    continue
-                if length(remaining) < length(r) * 0.95:
-                    break
+                with suppress(Undefined):
+                    if length(remaining := residuals(nearer.entries())) < length(r) * 0.85:
+                        break
             else:
                 return None
-            x, r = nearer, remaining
+            x, r, is_stale = nearer, remaining, not length(remaining) < length(r) / 300
         else:
             return None
         values = list(map(_tidy, x.entries()))
@@ -166,4 +169,4 @@ def _newton(point: Point, equations: Sequence[Equation], keys: list[Key]) -> Poi
 def _tidy(value: Real) -> Real:
     """The simple rational that a root is, if it is one."""
     near = exact(Fraction(float(value)).limit_denominator(10_000))
-    return near if abs(value - near) < 2.0**-120 else value
+    return near if abs(value - near) < 2.0**-70 else value

@@ -164,6 +164,15 @@ def _known_call(reader: Reader, node: tree.Call, frame: Frame) -> Term:
         whole = tree.Call("factorial", node.arguments[:1])
         return reader.read(tree.Quotient(whole, counts), frame)
     arguments = reader.each(node.arguments, frame)
+    if name == "diag" and len(arguments) > 1:
+        if any(isinstance(each, tree.Dots) for each in node.arguments):
+            raise Unreadable("the blocks that the dots stand for are not plain")
+        cells = (
+            a if i == j else terms.ZERO
+            for i, a in enumerate(arguments)
+            for j in range(len(arguments))
+        )
+        return term("blocks", *cells, data=len(arguments))
     if name in _OF_MATRICES:
         return term(name, *arguments)
     if name == "logdet":

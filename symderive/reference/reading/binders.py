@@ -253,8 +253,9 @@ def _integral(reader: Reader, node: tree.Integral, frame: Frame) -> Term:
         if interval is None:
             reader.doubt(f"the range of {to_text(variable)} is not stated")
     if interval is None or interval.integer:
+        is_abstract = any(part.op in ("density", "unknown") for part in terms.subterms(integrand))
         return term(
-            "integral", integrand, *_LINE, data=(*bound.data, "abstract")[: 2 + has_density]
+            "integral", integrand, *_LINE, data=(*bound.data, "abstract")[: 2 + is_abstract]
         )
     return definite(reader, integrand, bound, interval, frame)
 
@@ -283,11 +284,13 @@ def _derivative(reader: Reader, body: Node, by: list[tuple[Node, Node]], frame: 
     names.mark_integers(reader, count, "indexes")
     inner, bound = bind(reader, variable, frame)
     inside = _derivative(reader, body, rest, inner)
-    if not inside.free >> bound.data[1] & 1 and any(
-        p.op != "number" for p in terms.subterms(inside)
-    ):
-        if isinstance(body, tree.Apply) or stem_of(body):
-            reader.doubt(f"how {to_text(body)} depends on {to_text(variable)} is not stated")
+    is_unmoved = not inside.free >> bound.data[1] & 1 and not reader.context.complete
+    if is_unmoved and inside.names and (isinstance(body, tree.Apply) or stem_of(body)):
+        if (
+            any(part.op in ("unknown", "density") for part in terms.subterms(inside))
+            or inside.op == "var"
+        ):
+            raise Unreadable(f"how {to_text(body)} depends on {to_text(variable)} is not stated")
     is_transposed = reader.has_matrices and reader.flipped(NUMERATOR_LAYOUT)
     at = reader.read(variable, frame)
     return term("derivative", inside, at, count, data=(*bound.data, is_transposed))

@@ -24,6 +24,8 @@ def without_dots(node: Node) -> Node:
             return tree.Call("tabulate", table, span=node.span)
         case tree.Call("max" | "min" as kind, items) if table := _table(items):
             return tree.Reduction(kind, *table, span=node.span)
+        case tree.Call("diag", items) if table := _table(items):
+            return replace(node, arguments=(tree.Call("tabulate", table),))
         case tree.Matrix((items,)) if table := _table(items):
             row = tree.Transpose(tree.Product((_ONE, tree.Call("tabulate", table)), ("",)))
             return replace(row, span=node.span)

@@ -132,8 +132,6 @@ def _bumped(found: Term, name: str, indices: Sequence[Term], frame: Frame) -> Te
 
 def free_variable(reader: Reader, node: Node, name: str, indices: list[Term], frame: Frame) -> Term:
     stem = str(stem_of(node))
-    if stem in reader.census.differentiated and not indices:
-        return _dependent(reader, name, frame)
     if name not in reader.variables or reader.variables[name].sizes is None:
         _declare(reader, name)
     variable = reader.variables[name]
@@ -145,6 +143,8 @@ def free_variable(reader: Reader, node: Node, name: str, indices: list[Term], fr
         for index, size in zip(indices, variable.sizes, strict=True):
             _keep_within(reader, index, size)
     found = terms.variable(name, *indices)
+    if stem in reader.census.differentiated and not reader.context.complete:
+        return _dependent(reader, found, frame)
     if name in reader.random or stem in reader.random:
         return (
             term("chance", found, frame.outcome or terms.ZERO)
@@ -184,13 +184,24 @@ def _keep_within(reader: Reader, index: Term, size: Term | None) -> None:
         ]
 
 
-def _dependent(reader: Reader, name: str, frame: Frame) -> Term:
+def _dependent(reader: Reader, plain: Term, frame: Frame) -> Term:
     """A name written alone under a derivative: a function of all that is differentiated by."""
-    by = sorted(reader.census.by, key=to_text)
+    name, by = plain.data[0], sorted(reader.census.by, key=to_text)
     if any(stem_of(each) in reader.census.differentiated for each in by):
         reader.doubt(f"how {name} depends on the other names is not stated", name)
     free = [each for each in by if stem_of(each) not in reader.census.differentiated]
-    return term("unknown", *reader.each(free, frame), data=(name,))
+    arguments = reader.each(free, frame)
+    if not reader.has_matrices:
+        return term("unknown", *plain.args, *arguments, data=(name,))
+    # An array varies along two fixed directions.
+    reader.doubt(f"how {name} depends on the other names is not stated", name)
+    moves = (
+        terms.multiply(
+            term("unknown", *arguments, data=(f"{name}#{k}",)), terms.variable(f"{name}_#{k}")
+        )
+        for k in range(2)
+    )
+    return terms.add(plain, *moves)
 
 
 def _standard(reader: Reader, node: Node, name: str, frame: Frame) -> Term | None:
