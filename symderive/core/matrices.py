@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from itertools import count
 
 import sympy
 from sympy import Add, Expr, KroneckerDelta, Mul, S
@@ -16,7 +17,7 @@ from symderive.core.arrays import (
     Prod,
     Tabulated,
     Total,
-    fresh_index,
+    index,
     names_in,
 )
 from symderive.core.contractions import indices_in, is_diagonal_term, split
@@ -25,12 +26,10 @@ from symderive.core.scope import Scope
 
 
 def spare_axes(sizes: list[Expr], *beside: Expr) -> list[Axis]:
-    """Axes of these sizes, whose indices occur in none of `beside`."""
-    taken, axes = names_in(*beside), []
-    for size in sizes:
-        axes.append(Axis(fresh_index("j", taken), size))
-        taken.add(axes[-1].index.name)
-    return axes
+    """Axes whose indices occur in none of `beside`, and cannot be any name of the user's."""
+    taken = names_in(*beside)
+    spare = (index(name) for number in count() if (name := f"_{number}") not in taken)
+    return [Axis(next(spare), size) for size in sizes]
 
 
 def inverse(matrix: Tabulated) -> Tabulated:

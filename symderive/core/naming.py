@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 
 import sympy
 from sympy import Basic, Expr, KroneckerDelta, Symbol
@@ -45,11 +46,14 @@ class Letters:
         """One that the user chose for this axis if any is not taken, and else a new one."""
         taken = {*taken, *self._reserved}
         own = [name for name, other in self._sizes.items() if other == size]
+        if not size.is_integer and otherwise.isalpha():
+            # A sum up to a variable limit keeps its letter.
+            own.append(otherwise)
         for name in own:
             if name not in taken:
                 return index(name)
         taken |= set(self._sizes)
-        start = ord(own[0][0]) + 1 if own else ord(otherwise[0])
+        start = ord(own[0][0]) + 1 if own else ord(otherwise[0] if otherwise.isalpha() else "i")
         later = (chr(code) for code in range(start, ord("z") + 1) if chr(code) != "o")
         found = fresh_index(next((name for name in later if name not in taken), "i"), taken)
         self._sizes[found.name] = size
@@ -114,6 +118,31 @@ class Naming:
     def _choose(self, binder: Basic, old: Symbol, size: Expr, taken: frozenset[str]) -> Symbol:
         free = {each.name for each in symbols_in(binder)}
         return self.letters.choose(size, taken | free, old.name)
+
+
+def unshadowed(expr: Basic, scope: Scope) -> Basic:
+    """`expr` with a letter for each made-up index, and no index that hides another name."""
+    letters, names = Letters(scope), frozenset(each.name for each in scope)
+
+    @cache
+    def visit(part: Basic, outer: frozenset[str]) -> Basic:
+        if not part.args or isinstance(part, Element):
+            return part
+        if isinstance(part, sympy.NDimArray):
+            return part.applyfunc(lambda entry: visit(entry, outer))
+        if isinstance(part, Tabulated | Reduction):
+            outer |= {each.name for each in symbols_in(part)}
+            axes = part.axes if isinstance(part, Tabulated) else [(part.index, _axis_of(part))]
+            for old, size in axes:
+                new = old
+                if old.name in outer or old.name.startswith("_"):
+                    new = letters.choose(size, outer | {each.name for each in part.bound})
+                    part = part.func(*(substitute(arg, {old: new}) for arg in part.args))
+                outer |= {new.name}
+        args = tuple(visit(arg, outer) for arg in part.args)
+        return part if args == part.args else part.func(*args)
+
+    return visit(expr, names)
 
 
 def _axis_of(reduction: Reduction) -> Expr:

@@ -8,7 +8,6 @@ import sympy
 from sympy import Basic, Expr
 
 from symderive.core.arrays import (
-    Binder,
     Det,
     Element,
     Indicator,
@@ -19,11 +18,10 @@ from symderive.core.arrays import (
     Prod,
     Tabulated,
     Total,
-    fresh_index,
     parts,
-    substitute,
 )
-from symderive.core.contractions import has_arrays, symbols_in, unguarded
+from symderive.core.contractions import has_arrays, unguarded
+from symderive.core.naming import unshadowed
 from symderive.core.scope import Scope
 from symderive.core.typesetting.latex import TextbookPrinter
 from symderive.core.typesetting.matrix_view import in_matrix_notation
@@ -48,26 +46,9 @@ def _for_reading(expr: Basic, scope: Scope) -> Basic:
 
 @lru_cache(maxsize=256)
 def _as_matrices(expr: Basic, scope: Scope) -> Basic:
-    return in_matrix_notation(_unshadowed(expr), scope)
-
-
-def _unshadowed(expr: Basic, outer: frozenset[str] = frozenset()) -> Basic:
-    """With no index that hides an outer one, and with index guards as indicators."""
-    if not expr.args or isinstance(expr, Element):
-        return expr
-    if isinstance(expr, sympy.NDimArray):
-        return expr.applyfunc(_unshadowed)
-    expr = unguarded(expr)
-    if isinstance(expr, Binder):
-        outer |= {each.name for each in symbols_in(expr)}
-        for old in expr.bound:
-            new = fresh_index(old.name, outer)
-            if new != old:
-                new = fresh_index(old.name, outer | {each.name for each in expr.bound})
-                expr = expr.func(*(substitute(arg, {old: new}) for arg in expr.args))
-            outer |= {new.name}
-    args = tuple(_unshadowed(arg, outer) for arg in expr.args)
-    return expr if args == expr.args else expr.func(*args)
+    return in_matrix_notation(
+        unshadowed(expr.replace(lambda part: part.is_Piecewise, unguarded), scope), scope
+    )
 
 
 def to_plain(expr: Basic, scope: Scope | None = None) -> Basic:
@@ -76,8 +57,10 @@ def to_plain(expr: Basic, scope: Scope | None = None) -> Basic:
     An array of symbolic size is an ArrayComprehension, and ``.subs(size, 3).doit()`` lists it.
     """
     written = {each.symbol: each.written for each in scope or () if each.written is not None}
+    expr = sympy.S(expr)
+    expr = unshadowed(expr, scope or Scope()) if has_arrays(expr) else expr
     plain: dict[Basic, Basic] = {}
-    for part in parts(sympy.S(expr)):
+    for part in parts(expr):
         if part.is_Symbol:
             plain[part] = written[part] if part in written else sympy.Symbol(part.name)
         elif isinstance(part, MatrixFunction):
@@ -85,7 +68,7 @@ def to_plain(expr: Basic, scope: Scope | None = None) -> Basic:
             plain[part] = _of_matrix(part, matrix, [plain[arg] for arg in part.args[1:]])
         else:
             plain[part] = _plain(part, [plain[arg] for arg in part.args])
-    return plain[sympy.S(expr)]
+    return plain[expr]
 
 
 def _plain(part: Basic, args: list[Basic]) -> Basic:

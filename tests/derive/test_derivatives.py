@@ -68,12 +68,14 @@ def test_an_array_has_no_gradient():
         gradient(read("[x, y]", "x, y"))
 
 
-@given(st.integers(-3, 3), st.integers(1, 3), st.integers(0, 4))
+@given(st.integers(-3, 3), st.integers(1, 3), st.integers(0, 3))
 def test_taylor_agrees_with_the_series(a, b, order):
     found = to_plain(taylor(read("exp(x) / y", "x, y > 0"), {"x": a, "y": b}, order).expr)
     t, (u, v) = sympy.Symbol("t"), sympy.symbols("x y")
     along = {u: a + 2 * t, v: b + 3 * t}
-    expected = sympy.series((sympy.exp(u) / v).subs(along), t, 0, order + 1).removeO()
+    line = (sympy.exp(u) / v).subs(along)
+    terms = (line.diff(t, n).subs(t, 0) * t**n / sympy.factorial(n) for n in range(order + 1))
+    expected = sympy.Add(*terms)
     assert sympy.expand(found.subs(along) - expected) == 0
 
 

@@ -7,6 +7,7 @@ import pytest
 from scipy import special, stats
 
 import symderive as sd
+from symderive.derive.plates import gaussian
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 N, MVN, GAMMA, IG = "Normal", "MultivariateNormal", "Gamma", "InverseGamma"
@@ -196,3 +197,17 @@ def test_collapsed_lda_counts_every_other_token(trial):
 )
 def test_the_joint_is_the_marginal_times_the_conditional(name, variables, at):
     assert set(variables).isdisjoint(at(name).check_marginal(*variables).variables)
+
+
+@pytest.mark.parametrize(
+    ("name", "variable"),
+    [("mixture", "m"), ("kalman_smoother", "x"), ("normal_wishart", "Q"), ("change_point", "c")],
+)
+def test_the_checker_confirms_the_steps(name, variable):
+    assert example(name).conditional(variable).verify().holds
+
+
+def test_the_checker_refutes_a_planted_mistake(monkeypatch):
+    assert example("regression").integrate("w").verify().holds
+    monkeypatch.setattr(gaussian, "completed", lambda p, h, solve, dot: (h, dot(h, h) / 2))
+    assert example("regression").integrate("w").verify().status == "refuted"
