@@ -120,7 +120,7 @@ def _in_turn(joint: Joint, formulas: list[tuple[str, Expr]], old: list[str]) -> 
     for each in reversed(old):
         if symbol(each) not in formula.free_symbols:
             continue
-        cut, support, rest = solved_for(each, S.One, joint.scope)
+        cut, support, rest, _ = solved_for(each, S.One, joint.scope)
         task = Task(formula, support, rest)
         branches = None
         with suppress(Unknown):

@@ -10,6 +10,7 @@ from sympy import Add, Basic, Expr, Mul, S
 
 from symderive.core.arrays import Axis, Tabulated, fresh_index, names_in, substitute
 from symderive.core.claims import Claim, Step
+from symderive.core.errors import InputError
 from symderive.core.families.discrete import BERNOULLI, CATEGORICAL
 from symderive.core.families.family import Family
 from symderive.core.logs import log_of
@@ -41,6 +42,8 @@ def conditional(joint: Joint, name: str) -> Conditional:
 
         return conditionals.conditional(joint, variable)
     part = isolated(joint, variable)
+    if part.task.integrand == 0:
+        raise InputError("This density is 0 on all of its support.", "Check its indicators.")
     task = part.task.of(_varying(part.task))
     found = _with_transform(task, joint.data, part.conditions)
     kept, relation = (found.log_kernel, "=+c") if joint.in_logs else (task.integrand, "∝")

@@ -11,7 +11,7 @@ from sympy import Add, And, Basic, Expr, Mul, S
 from symderive.core.inequalities import NEGATIVE, NONNEGATIVE, POSITIVE, ZERO
 from symderive.core.rational import factors, simplest
 from symderive.core.scope import Scope
-from symderive.core.signs import is_integer, is_positive, margins, signs
+from symderive.core.signs import is_integer, is_nonnegative, is_positive, margins, signs
 
 
 def assuming(scope: Scope, *conditions: Basic) -> Scope:
@@ -99,7 +99,7 @@ def _not_zero(expr: Expr, scope: Scope) -> Basic:
     possible = signs(expr, scope)
     if not possible & ZERO or possible == ZERO:
         return S(possible != ZERO)
-    if possible == NONNEGATIVE and expr.is_Symbol:
+    if possible == NONNEGATIVE and expr.as_coeff_Add()[1].as_coeff_Mul()[1].is_Symbol:
         return inequality(expr)
     return sympy.Ne(*inequality(_of_same_sign(expr, scope)).args, evaluate=False)
 
@@ -139,6 +139,7 @@ def almost_everywhere(conditions: Basic, scope: Scope) -> Basic:
 
     def is_null(part: Basic) -> bool:
         continuous = {each.symbol for each in scope.variables if not is_integer(each.symbol, scope)}
-        return isinstance(part, sympy.Ne) and bool(part.free_symbols & continuous)
+        on_an_edge = any(is_nonnegative(each.expr, scope) for each in margins(part))
+        return bool(part.free_symbols & continuous) and (isinstance(part, sympy.Ne) or on_an_edge)
 
     return And(*(part for part in And.make_args(conditions) if not is_null(part)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sympy
 from sympy import Add, And, Basic, Expr, Mul, S
 
+from symderive.core.rational import size
 from symderive.core.scope import Declaration, Scope
 from symderive.derive.conditions import almost_everywhere
 from symderive.derive.integration import known, splitting, substitution, weights
@@ -33,7 +34,8 @@ RULES: tuple[Rule, ...] = (
 )
 
 _DEEPEST = 8
-_MOST_FAILURES = 40
+# The search ends once the tasks that it has failed on add up to this size.
+_MOST_WASTE = 500
 
 
 class _Search:
@@ -41,15 +43,15 @@ class _Search:
 
     def __init__(self) -> None:
         self.found: dict[Task, Integrated | None] = {}
-        self.failures = 0
+        self.waste = 0
 
     def solve(self, task: Task) -> Integrated | None:
         if task.integrand == 0:
             return Integrated(S.Zero)
-        if task not in self.found and task.depth <= _DEEPEST and self.failures < _MOST_FAILURES:
+        if task not in self.found and task.depth <= _DEEPEST and self.waste < _MOST_WASTE:
             self.found[task] = None
             self.found[task] = self._best(task)
-            self.failures += self.found[task] is None
+            self.waste += 10 + size(task.stated) if self.found[task] is None else 0
         return self.found.get(task)
 
     def _best(self, task: Task) -> Integrated | None:
@@ -86,6 +88,8 @@ def closed_form(task: Task) -> Integrated | None:
 
     Where a condition on the other variables fails, the integral is infinite.
     """
+    if task.integrand == 0:
+        return task.result("The integrand vanishes", S.Zero)
     search = _Search()
     found = by_family(task)
     if found is None or found.conditions is not S.true:

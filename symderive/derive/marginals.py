@@ -7,16 +7,24 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from sympy import Add, And, Basic, Expr, S
+import sympy
+from sympy import Add, And, Basic, Expr, S, oo
 
-from symderive.core.arrays import Binder, Element, parts
-from symderive.core.errors import Divergent, Unsupported
+from symderive.core.arrays import Binder, Element, Indicator, parts
+from symderive.core.errors import Divergent, InputError, Unsupported
 from symderive.core.logs import log_of
 from symderive.core.printing import to_text
 from symderive.core.problem import Joint
 from symderive.core.scope import Declaration
-from symderive.core.signs import is_nonnegative, margins
-from symderive.derive.conditions import all_of, all_positive, assuming, decided
+from symderive.core.signs import is_integer, is_nonnegative, margins
+from symderive.derive.conditions import (
+    all_of,
+    all_positive,
+    almost_everywhere,
+    assuming,
+    decided,
+    inequality,
+)
 from symderive.derive.integrals import closed_form, left_standing, mentions_variables
 from symderive.derive.integration.task import Integrated, Task
 from symderive.derive.matching import match
@@ -62,44 +70,68 @@ def isolated(joint: Joint, variable: Declaration) -> Isolated:
         terms = Add.make_args(joint.expr)
         outside = Add(*(term for term in terms if x not in term.free_symbols))
         density = exp_of(Add(*(term for term in terms if x in term.free_symbols)))
-    density, support, rest = solved_for(variable.name, density, joint.scope)
-    task, conditions = Task(density, support, rest), joint.conditions
-    if conditions is not S.true:
-        kept = [part for part in And.make_args(conditions) if x not in part.free_symbols]
-        task = replace(task, scope=assuming(rest, *kept))
-        others = (part for part in And.make_args(conditions) if part not in kept)
-        conditions = all_of([*kept, *(_throughout(part, task) for part in others)], rest)
-        task = replace(task, scope=assuming(rest, conditions))
+    density, support, rest, needs = solved_for(variable.name, density, joint.scope)
+    earlier = [part for part in And.make_args(joint.conditions) if part is not S.true]
+    kept = [*needs, *(part for part in earlier if x not in part.free_symbols)]
+    task = Task(density, support, assuming(rest, *kept))
+    added = [_convergent_throughout(part, task) for part in earlier if part not in kept]
+    added += _real_throughout(task)
+    conditions = all_of([*kept, *added], replace(rest, facts=joint.scope.facts))
+    task = replace(task, scope=assuming(rest, conditions)) if added else task
     return Isolated(joint, task, outside, conditions)
 
 
-def _throughout(condition: Basic, task: Task) -> Basic:
-    """What makes an inner integral's condition hold all along this variable's range."""
+def _convergent_throughout(condition: Basic, task: Task) -> Basic:
+    needed = throughout(condition, task)
+    if needed is S.false:
+        boundary = to_text(condition.negated, task.scope)
+        raise Divergent(f"The inner integral diverges where {boundary}.", boundary)
+    if needed is None:
+        raise Unsupported(
+            f"An earlier step needs {to_text(condition, task.scope)}, and it is not known whether "
+            f"that holds for every {task.x}. Declare it, or integrate in another order."
+        )
+    return needed
+
+
+def _real_throughout(task: Task) -> Iterator[Basic]:
+    """What keeps the roots and logs real. A density that is not real somewhere is refused."""
+    if task.integrand.has(sympy.Piecewise, Indicator, Binder, sympy.Integral):
+        return
+    for part in parts(task.integrand):
+        is_root = part.is_Pow and not is_integer(part.exp, task.inside)
+        if not (is_root or isinstance(part, sympy.log)) or not task.expander.varies(part.args[0]):
+            continue
+        needed = throughout(inequality(part.args[0], strict=False), task)
+        if needed is S.false or (needed is not None and mentions_variables(needed, task.scope)):
+            raise InputError(
+                f"{to_text(part, task.scope)} is not real on all of the support of {task.x}.",
+                f"Declare bounds that keep {to_text(part.args[0], task.scope)} > 0, or use abs.",
+            )
+        if needed is not None and needed is not S.true:
+            yield needed
+
+
+def throughout(condition: Basic, task: Task) -> Basic | None:
+    """What makes an inequality hold all along the variable's range. None if that is not known."""
     if decided(condition, task.inside):
         return S.true
-    shown = to_text(condition, task.scope)
     for margin in margins(condition):
         holds = solve_positive(margin.expr, task.support, task.inside)
         if holds is not None:
+            if (holds.lower and task.lower is -oo) or (holds.upper and task.upper is oo):
+                return S.false
             gaps = [task.lower - end for end in holds.lower] + [e - task.upper for e in holds.upper]
             open_gaps = [gap for gap in gaps if not is_nonnegative(gap, task.scope)]
-            needed = all_positive([*holds.needs, *open_gaps], task.scope)
-            if needed is S.false or any(gap.has(S.NegativeInfinity) for gap in gaps):
-                boundary = to_text(condition.negated, task.scope)
-                raise Divergent(f"The inner integral diverges where {boundary}.", boundary)
-            return needed
+            return all_positive([*holds.needs, *open_gaps], task.scope)
         fails = solve_positive(-margin.expr, task.support, task.inside)
         if fails is not None and len(fails.needs) == 1:
             needed = all_positive([-fails.needs[0]], task.scope)
             if needed is not S.false and not mentions_variables(needed, task.scope):
                 return needed
-        if fails is not None and not fails.needs and (task.lower + task.upper) is S.NaN:
-            boundary = to_text(condition.negated, task.scope)
-            raise Divergent(f"The inner integral diverges where {boundary}.", boundary)
-    raise Unsupported(
-        f"An earlier step needs {shown}, and it is not known whether that holds for every "
-        f"{task.x}. Declare it, or integrate in another order."
-    )
+        if fails is not None and not fails.needs and (task.lower, task.upper) == (-oo, oo):
+            return S.false
+    return None
 
 
 def integrate(joint: Joint, names: Sequence[str], ask_sympy: bool = True) -> Joint:
@@ -108,8 +140,16 @@ def integrate(joint: Joint, names: Sequence[str], ask_sympy: bool = True) -> Joi
     while left:
         joint, left = in_closed_form(joint, left)
         if left:
-            name, joint = _without_closed_form(joint, left, ask_sympy)
+            name, joint = _without_closed_form(joint, left, ask_sympy and len(left) == 1)
             left.remove(name)
+    return joint
+
+
+def integrate_in_place(joint: Joint) -> Joint:
+    """Every variable out, with the sums over data left whole. The integrand may change sign."""
+    for variable in easiest_first(joint, list(joint.scope.names)):
+        part = isolated(joint, joint.scope.variable(variable.name))
+        joint = part.with_value(closed_form(part.task) or left_standing(part.task, False))
     return joint
 
 
@@ -184,4 +224,5 @@ def _without_closed_form(joint: Joint, names: list[str], ask_sympy: bool) -> tup
 def _collapsed(joint: Joint, variable: Declaration, standing: bool = True) -> Joint:
     from symderive.derive.plates import marginals
 
-    return marginals.integrate(joint, variable.name, standing)
+    found = marginals.integrate(joint, variable.name, standing)
+    return replace(found, conditions=almost_everywhere(found.conditions, found.scope))

@@ -10,7 +10,7 @@ from sympy import Basic, Expr, Mul, S
 
 from symderive.core.claims import Claim, Step
 from symderive.core.families.family import Family
-from symderive.core.families.statistics import LINEAR, LOG, SQUARE, Kernel
+from symderive.core.families.statistics import LINEAR, LOG, SQUARE, Kernel, Reading
 from symderive.core.families.table import families
 from symderive.core.rational import simplest
 from symderive.derive.conditions import all_positive, assuming
@@ -22,13 +22,13 @@ _MOST_STEPS_BY_PARTS = 4
 
 
 class Match(NamedTuple):
-    """`kernel` is in the variable less `shift`, and integrates to its constants times `mass`."""
+    """`kernel` is in the variable less `shift`, and `reading` holds its integral."""
 
     family: Family
     parameters: dict[str, Expr]
     conditions: Basic
     kernel: Kernel
-    mass: Expr
+    reading: Reading
     shift: Expr
 
 
@@ -66,19 +66,23 @@ def _read(family: Family, kernel: Kernel | None, shift: Expr, task: Task) -> Mat
     if conditions is S.false:
         return None
     values = values | ({"shift": shift} if shift else {})
-    return Match(family, values, conditions, kernel, reading.mass, shift)
+    return Match(family, values, conditions, kernel, reading, shift)
 
 
 def by_family(task: Task, _: Solver | None = None) -> Integrated | None:
     """The integral of a member of a family is its normalising constant."""
     if (found := match(task)) is None:
         return None
-    kernel, conditions = found.kernel, found.conditions
-    growths = [each for each in Mul.make_args(found.mass) if isinstance(each, sympy.exp)]
-    exponent = simplest(sympy.Add(kernel.offset, *(each.args[0] for each in growths)))
-    rest = Mul(*(each for each in Mul.make_args(found.mass) if each not in growths))
-    value = Mul(kernel.factor, rest, exp_of(exponent))
+    kernel, reading, conditions = found.kernel, found.reading, found.conditions
+    exponent = simplest(kernel.offset + reading.exponent)
+    value = _side_by_side(kernel.factor, reading.mass, exp_of(exponent))
     return task.result(f"Use {found.family.rule}", value, conditions, _working(task, found))
+
+
+def _side_by_side(*exprs: Expr) -> Expr:
+    """A product that SymPy does not work on: it spends a millisecond on each new exponential."""
+    factors = [each for expr in exprs for each in Mul.make_args(expr) if each != 1]
+    return Mul(*factors, evaluate=False)
 
 
 def in_statistics(found: Match) -> Expr:
@@ -89,10 +93,11 @@ def in_statistics(found: Match) -> Expr:
 
 def _working(task: Task, found: Match) -> Iterator[Step]:
     kernel, conditions, name = found.kernel, found.conditions, task.support.name
-    constant, core = kernel.factor * exp_of(kernel.offset), exp_of(in_statistics(found))
+    constant = _side_by_side(kernel.factor, exp_of(kernel.offset))
     if constant != 1 and kernel.terms:
         reason = f"Collect in {name} and take out the rest: a {found.family.name} kernel is left"
-        yield task.step(reason, constant * task.over(core), conditions)
+        core = task.over(exp_of(in_statistics(found)))
+        yield task.step(reason, _side_by_side(constant, core), conditions)
     yield from square_steps(found, task)
     if found.family.name == "Gamma" and not found.shift:
         yield from _by_parts(task, found)

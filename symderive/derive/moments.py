@@ -11,17 +11,18 @@ from typing import Any
 import sympy
 from sympy import Add, Basic, Expr
 
-from symderive.core.arrays import Tabulated
+from symderive.core.arrays import Tabulated, symbol
 from symderive.core.claims import Claim, Step
 from symderive.core.display import Block, Text, conditions_block, math
 from symderive.core.errors import Divergent, InputError, Unsupported
+from symderive.core.logs import log_of
 from symderive.core.printing import to_plain, to_text
 from symderive.core.problem import Data, Joint
 from symderive.core.scope import Scope
 from symderive.core.signs import side
 from symderive.derive.conditionals import conditional
 from symderive.derive.conditions import all_of, assuming
-from symderive.derive.marginals import in_plates, integrate
+from symderive.derive.marginals import in_closed_form, in_plates, integrate, integrate_in_place
 from symderive.derive.propriety import by_integration
 from symderive.derive.results import Derived
 from symderive.derive.tidy import exp_of, tidy
@@ -70,6 +71,12 @@ class Quantity(Derived):
     def error(self) -> Any:
         return self._estimate[1]
 
+    @property
+    def log_value(self) -> float:
+        """The log of a positive number, such as a marginal likelihood too small for a float."""
+        log = log_of(self.formula, self.scope)
+        return estimate(log, assuming(self.scope, self.requires), self.data)[0]
+
     def __float__(self) -> float:
         return float(self.value)
 
@@ -95,9 +102,17 @@ class Quantity(Derived):
         import numpy as np
 
         digits = np.array2string(np.asarray(self.value), precision=12, floatmode="maxprec")
+        if (
+            not np.ndim(self.value)
+            and self.value in (0, np.inf)
+            and side(self.formula, self.scope) > 0
+        ):
+            digits = f"exp({self.log_value:.12g})"
+        elif not self.exact:
+            digits += f" ± {np.max(self.error):.0e}"
         if self.exact:
             return [math(self.formula, scope=self.scope), Text(f"which is {digits}")]
-        return [Text(f"{digits} ± {np.max(self.error):.0e}, by quadrature")]
+        return [Text(f"{digits}, by quadrature")]
 
     def to_dict(self) -> dict[str, Any]:
         import numpy as np
@@ -115,7 +130,8 @@ class _Expectations:
         if any(in_plates(joint, each) for each in joint.scope.variables):
             joint = _without_plates(joint, used)
         self.joint = joint
-        self.total = integrate(joint, joint.scope.names)
+        self.in_sums = any(in_plates(joint, each) for each in joint.scope.variables)
+        self.total = self._integrated(joint, True)
         self.steps, self.conditions = [*self.total.steps], self.total.conditions
         self.mass = _density(self.total)
         if self.mass == 0:
@@ -127,7 +143,7 @@ class _Expectations:
             return formula
         try:
             self._check_absolutely(formula)
-            found = integrate(self._weighted(formula), joint.scope.names, is_closed(self.mass))
+            found = self._integrated(self._weighted(formula), is_closed(self.mass))
         except Divergent as error:
             message = f"The expectation of {to_text(formula, joint.scope)} does not exist. {error}"
             raise Divergent(message, error.boundary) from None
@@ -135,13 +151,18 @@ class _Expectations:
         self.steps += found.steps
         return self.simplified("Divide by the normalising constant", found.expr / self.mass)
 
+    def _integrated(self, joint: Joint, ask_sympy: bool) -> Joint:
+        if self.in_sums:
+            return integrate_in_place(joint)
+        return integrate(joint, joint.scope.names, ask_sympy)
+
     def _weighted(self, formula: Expr) -> Joint:
         joint = self.joint
         return Joint(formula * _density(joint), joint.scope, False, joint.data, self.conditions)
 
     def _check_absolutely(self, formula: Expr) -> None:
         """Signs may cancel in an inner integral and hide that the expectation does not exist."""
-        if len(self.joint.scope.variables) == 1 or side(formula, self.joint.scope):
+        if len(self.joint.scope.variables) == 1 or self.in_sums or side(formula, self.joint.scope):
             return
         square = by_integration(self._weighted(formula**2))
         if square.status == "proper" or (
@@ -173,14 +194,15 @@ def _density(joint: Joint) -> Expr:
 
 
 def _without_plates(joint: Joint, used: set[Expr]) -> Joint:
-    """The marginal of the variables in `used`, with a lone one taken out of the sums over data."""
+    """A joint of scalars that has those in `used`, with a lone one taken out of the sums."""
     if arrays := [v.name for v in joint.scope.variables if v.axes and v.symbol in used]:
         raise Unsupported(
             f"Expectations are found for scalar variables, and {arrays[0]} is an array. "
             "Use .mean(name), .laplace() or .sample()."
         )
-    joint = integrate(joint, [v.name for v in joint.scope.variables if v.symbol not in used])
-    if len(joint.scope.variables) != 1 or not is_closed(joint.expr):
+    joint, left = in_closed_form(joint, [n for n in joint.scope.names if symbol(n) not in used])
+    joint = integrate(joint, [name for name in left if joint.scope.variable(name).axes])
+    if len(joint.scope.variables) != 1:
         return joint
     law = conditional(joint, joint.scope.names[0])
     scope = replace(joint.scope, variables=(law.support,))
@@ -225,6 +247,12 @@ def _symbols(joint: Joint) -> list[Expr]:
 
 def mean(joint: Joint, name: str | None = None) -> Quantity:
     """The mean of a variable, or the vector of all the means."""
+    if name is None and any(in_plates(joint, each) for each in joint.scope.variables):
+        means = [expectation(joint, each) for each in _symbols(joint)]
+        requires = all_of((each.requires for each in means), means[0].scope)
+        steps = tuple(step for each in means for step in each.derivation)
+        vector = sympy.ImmutableDenseNDimArray([each.formula for each in means])
+        return Quantity(vector, means[0].scope, joint.data, requires, steps)
     if name is None:
         return expectation(joint, sympy.ImmutableDenseNDimArray(_symbols(joint)))
     variable = joint.scope.variable(name)

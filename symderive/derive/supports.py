@@ -8,7 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 import sympy
-from sympy import Expr, Mul, S
+from sympy import Basic, Expr, Mul, S
 
 from symderive.core.arrays import Indicator
 from symderive.core.errors import InputError
@@ -24,12 +24,14 @@ from symderive.derive.tidy import extreme
 class Solved(NamedTuple):
     """`density` is in the variable of `support`, whose bounds mention only names in `rest`.
 
-    What could not be solved for is an Indicator in `density`.
+    What could not be solved for is an Indicator in `density`. `needs` are the facts about the
+    parameters without which the density's own indicators would leave nothing.
     """
 
     density: Expr
     support: Declaration
     rest: Scope
+    needs: tuple[Basic, ...] = ()
 
 
 def including(scope: Scope, variable: Declaration) -> Scope:
@@ -39,9 +41,19 @@ def including(scope: Scope, variable: Declaration) -> Scope:
 def solved_for(name: str, density: Expr, scope: Scope) -> Solved:
     """Turn the bounds that mention a variable into bounds on it, as 0 < x < y gives y > x."""
     variable = scope.variable(name)
-    density, cuts = _without_cuts(density, variable, scope)
+    uncut, cuts = _without_cuts(density, variable, scope)
     rest, stated = _without(variable, scope)
-    stated += cuts
+    declared = _solved(density, variable, rest, stated)
+    if not cuts:
+        return declared
+    try:
+        found = _solved(uncut, variable, rest, stated + cuts)
+    except InputError:
+        return declared._replace(density=S.Zero)
+    return found._replace(needs=tuple(f for f in found.rest.facts if f not in declared.rest.facts))
+
+
+def _solved(density: Expr, variable: Declaration, rest: Scope, stated: list[Margin]) -> Solved:
     if not stated and not (variable.lower.free_symbols or variable.upper.free_symbols):
         return Solved(density, variable, rest)
     ends: dict[int, list[Margin]] = {1: [], -1: []}
@@ -68,9 +80,7 @@ def restricted(scope: Scope, margin: Margin) -> tuple[Scope, Expr]:
     """The scope in which `margin` holds too, and an Indicator for what no bound can say."""
     holds = decided(inequality(*margin), scope)
     if holds is False and not is_nonnegative(margin.expr, scope):
-        raise InputError(
-            f"The support is empty: it needs {inequality(*margin)}.", "Check the bounds."
-        )
+        raise InputError("The support is empty: the bounds contradict each other.", "Check them.")
     mentioned = [each for each in scope.variables if each.symbol in margin.expr.free_symbols]
     if holds or (margin.strict and mentioned and is_nonnegative(margin.expr, scope)):
         return scope, S.One

@@ -35,7 +35,9 @@ def exp_of(log: Expr) -> Expr:
         (inside,) = logs[0].args
         base = inside if isinstance(logs[0], sympy.log) else sympy.gamma(inside)
         powers.append(base ** (term / logs[0]))
-    return Mul(*powers, sympy.exp(Add(*rest)))
+    exponent = Add(*rest)
+    plain = sympy.exp(exponent, evaluate=exponent.is_number or exponent.has(sympy.log))
+    return Mul(*powers, plain) if powers else plain
 
 
 def settled(expr: Expr, scope: Scope) -> Expr:
@@ -140,7 +142,7 @@ def _product(expr: Expr, scope: Scope) -> Expr:
         )
     given = [factor.as_base_exp() for factor in Mul.make_args(expr)]
     if all(not base.args and power.is_Rational for base, power in given):
-        return expr
+        return _merged(given)
     whole = [(_tidy(base, scope), _without_nested_roots(p, scope)) for base, p in given]
     variants = [
         [each for base, power in whole for each in _split(base, power, scope, factor_sums)]

@@ -13,17 +13,18 @@ import numpy as np
 import sympy
 from sympy import Basic, Expr
 
-from symderive.core.arrays import Indicator, Reduction, parts
+from symderive.core.arrays import Binder, Element, Indicator, Prod, Reduction, parts, size
 from symderive.core.errors import InputError, Unsupported
 from symderive.core.names import canonical
 from symderive.core.printing import to_text
-from symderive.core.problem import Data, Problem
+from symderive.core.problem import Data, Joint, Problem
 from symderive.core.scope import Declaration, Scope
+from symderive.derive.conditions import assuming
 
 Known = dict[str, Any]
 
-_DIGITS, _ROUGH_DIGITS = 15, 10
-_DEEPEST_QUADRATURE = 2
+_DIGITS, _ROUGH_DIGITS = 15, 12
+_DEEPEST_IN_BALLS = 2
 
 
 def _is_standing(part: Basic) -> bool:
@@ -51,7 +52,8 @@ def missing_names(expr: Basic, scope: Scope, data: Data, given: Known | None = N
 def _known(scope: Scope, data: Data, values: Mapping[str, Any]) -> Known:
     """The data with the given values, each of them checked to be numbers of the right shape."""
     known = _from_data(data)
-    sizes = {s.name for each in scope for axis in each.axes for s in axis.size.free_symbols}
+    extents = (e for each in scope for e in (each.lower, each.upper, *(a.size for a in each.axes)))
+    sizes = {each.name for extent in extents for each in extent.free_symbols}
     for written, value in values.items():
         name = canonical(written)
         declared = scope.get(name)
@@ -118,14 +120,14 @@ def _value(expr: Basic, scope: Scope, known: Known, careful: bool = False) -> An
     if isinstance(expr, Expr) and expr.is_Number:
         return float(expr)
     if not is_closed(expr):
-        return _point_by_point(expr, scope, known, _DIGITS)
+        return _point_by_point(expr, scope, known)
     if careful and not any(np.ndim(known[each.name]) for each in expr.free_symbols):
         with suppress(Unsupported):
-            return _point_by_point(expr, scope, known, _DIGITS)
+            return _point_by_point(expr, scope, known)
     try:
         found = evaluate(expr, scope, known)
     except Unsupported:
-        return _point_by_point(expr, scope, known, _DIGITS)
+        return _point_by_point(expr, scope, known)
     return found if found.ndim else float(found)
 
 
@@ -137,45 +139,84 @@ def _depth(expr: Basic) -> int:
     return depths[expr]
 
 
-def _point_by_point(expr: Basic, scope: Scope, known: Known, digits: int) -> Any:
-    from symderive.reference.oracle import evaluate
-
-    if _depth(expr) > _DEEPEST_QUADRATURE:
-        raise Unsupported(
-            f"{_depth(expr)} nested integrals have no closed form, and quadrature takes at most "
-            f"{_DEEPEST_QUADRATURE}. Use .laplace() or .sample()."
-        )
+def _point_by_point(expr: Basic, scope: Scope, known: Known) -> Any:
     used = {each.name for each in expr.free_symbols}
     batched = [name for name in known if name in used and _is_batched(name, known[name], scope)]
     columns = np.broadcast_arrays(*(known[name] for name in batched), 0)[:-1]
-    fixed = {name: np.asarray(value).tolist() for name, value in known.items() if name in used}
     rows = zip(*(column.flat for column in columns), strict=True) if batched else [()]
-    found = np.array(
-        [
-            evaluate(expr, fixed | dict(zip(batched, map(float, row), strict=True)), digits)
-            for row in rows
-        ],
-        dtype=float,
-    )
+    points = (known | dict(zip(batched, row, strict=True)) for row in rows)
+    found = np.array([_exactly(_gridded(expr, scope, at)[0], at, _DIGITS) for at in points])
     found = found.reshape((columns[0].shape if batched else ()) + found.shape[1:])
     return found if found.ndim else float(found)
 
 
+def _exactly(expr: Basic, known: Known, digits: int) -> Any:
+    from symderive.reference.oracle import evaluate
+
+    used = {each.name for each in expr.free_symbols}
+    values = {name: np.asarray(value).tolist() for name, value in known.items() if name in used}
+    return np.array(evaluate(expr, values, digits), dtype=float)
+
+
+def _gridded(expr: Basic, scope: Scope, known: Known) -> tuple[Basic, list[Basic]]:
+    """`expr` with numbers for the integrals that are too slow in ball arithmetic.
+
+    Those are the nested ones and those over data. Each variant has one of them off by its error.
+    """
+    slow = [each for each in _outermost(expr) if _depth(each) > 1 or each.has(Element)]
+    found = {}
+    for integral in slow:
+        from symderive.derive.cubature import MOST_DIMENSIONS, cubature
+
+        try:
+            if _depth(integral) > MOST_DIMENSIONS:
+                raise Unsupported(
+                    f"{_depth(integral)} nested integrals have no closed form, and quadrature "
+                    f"takes at most {MOST_DIMENSIONS}. Use .laplace() or .sample()."
+                )
+            found[integral] = cubature(integral, scope, _as_data(integral, scope, known))
+        except Unsupported:
+            if _depth(integral) > _DEEPEST_IN_BALLS:
+                raise
+    best = {integral: value for integral, (value, _) in found.items()}
+    variants = [expr.xreplace(best | {integral: rough}) for integral, (_, rough) in found.items()]
+    return expr.xreplace(best), variants
+
+
+def _outermost(expr: Basic) -> set[Basic]:
+    if isinstance(expr, sympy.Integral):
+        return {expr}
+    return set() if isinstance(expr, Binder) else set().union(*map(_outermost, expr.args))
+
+
+def _as_data(expr: Basic, scope: Scope, known: Known) -> Data:
+    """The known values of the names in `expr`, as a kernel takes them."""
+    used = [each for each in scope if each.symbol in expr.free_symbols and each.name in known]
+    values = {each.name: np.asarray(known[each.name]) for each in used}
+    sizes = {size(name): int(value) for name, value in known.items() if not scope.get(name)}
+    return Data(values, sizes)
+
+
 def estimate(expr: Basic, scope: Scope, data: Data) -> tuple[Any, Any]:
     """The value and its absolute error, for a formula whose every name has data."""
-    known = _from_data(data)
+    known = check_point(scope, data, {})
     _require([expr], scope, known)
-    check_point(scope, data, {})
-    value = _value(expr, scope, known, careful=True)
-    error = np.spacing(np.abs(value))
-    if not is_closed(expr):
-        error = np.maximum(
-            4 * error, np.abs(value - _point_by_point(expr, scope, known, _ROUGH_DIGITS))
-        )
-    return value, error if np.ndim(error) else float(error)
+    if is_closed(expr):
+        value = _value(expr, scope, known, careful=True)
+        return value, np.spacing(np.abs(value))
+    best, variants = _gridded(expr, scope, known)
+    value = _exactly(best, known, _DIGITS)
+    others = [
+        _exactly(best, known, _ROUGH_DIGITS),
+        *(_exactly(v, known, _DIGITS) for v in variants),
+    ]
+    error = 4 * np.spacing(np.abs(value)) + sum(np.abs(value - other) for other in others)
+    return (value, error) if value.ndim else (float(value), float(error))
 
 
 def _holds(condition: Basic, scope: Scope, known: Known) -> Any:
+    if isinstance(condition, sympy.AppliedPredicate):  # That a matrix is positive definite.
+        return np.linalg.eigvalsh(_value(*condition.arguments, scope, known)).min(axis=-1) > 0
     return np.asarray(_value(Indicator(condition), scope, known)) == 1
 
 
@@ -216,9 +257,9 @@ def frozen(
         raise Unsupported("With no SciPy family to broadcast over, give one value for each name.")
     free, varying = log.as_independent(support.symbol, as_Add=True)
     constant = _value(free, scope, known, careful=True)
-    used = {each.name for each in varying.free_symbols} - {support.name}
-    others = tuple(each for each in scope if each.name in used)
-    fixed = replace(data, values={each.name: np.asarray(known[each.name]) for each in others})
+    others = tuple(each for each in scope if each.name != support.name)
+    del known[support.name]
+    fixed = _as_data(varying, scope, known)
     problem = Problem(varying, Scope((replace(support, integer=False),), others), fixed)
     kernel = compile_kernel(problem, "numpy")
     ends = (_value(end, scope, known) for end in (support.lower, support.upper))
@@ -239,4 +280,23 @@ def log_density_at(
         return -math.inf
     with np.errstate(all="ignore"):
         found = np.where(inside, _value(log, scope, known, careful=True), -math.inf)
+    return found if found.ndim else float(found)
+
+
+def density_at(joint: Joint, values: Mapping[str, Any]) -> Any:
+    """The density at a point: 0 off the support, and an error where a condition fails."""
+    scope, variables = assuming(joint.scope, joint.conditions), joint.scope.variables
+    known = _known(scope, joint.data, values)
+    bounds = [Prod.over(Indicator(b), *v.axes) for v in variables for b in v.bounds]
+    _require([joint.density, *bounds], scope, known)
+    inside = _value(sympy.Mul(*bounds), scope, known) == 1
+    for each in variables:
+        inside &= np.all(_is_whole(each, known)) if each.axes else _is_whole(each, known)
+    if np.any(inside):
+        unbounded = tuple(Declaration(each.name, each.axes) for each in variables)
+        check_point(replace(scope, variables=unbounded), joint.data, values)
+    elif not np.ndim(inside):
+        return 0.0
+    with np.errstate(all="ignore"):
+        found = np.where(inside, _value(joint.density, scope, known), 0.0)
     return found if found.ndim else float(found)

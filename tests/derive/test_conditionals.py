@@ -18,34 +18,68 @@ t, c = sympy.Symbol("t", real=True), sympy.Symbol("c", real=True)
 CONTINUOUS = {
     "Normal": lambda t, a, b: (exp(-((t - a) ** 2) / b / 2), -oo, oo, stats.norm, (a, b**0.5)),
     "TruncatedNormal": lambda t, a, b: (exp(-(t**2) / 2), -a, b, stats.truncnorm, (-a, b)),
-    "LogNormal": lambda t, a, b: (exp(-(log(t / b) ** 2) / a**2 / 2) / t, 0, oo, stats.lognorm, (a, 0, b)),
+    "LogNormal": lambda t, a, b: (
+        exp(-(log(t / b) ** 2) / a**2 / 2) / t,
+        0,
+        oo,
+        stats.lognorm,
+        (a, 0, b),
+    ),
     "Gamma": lambda t, a, b: (t ** (a - 1) * exp(-t / b), 0, oo, stats.gamma, (a, 0, b)),
     "TruncatedGamma": lambda t, a, b: (exp(-t / b), 0, a * b, stats.truncexpon, (a, 0, b)),
     "InverseGamma": lambda t, a, b: (t ** (-a - 1) * exp(-b / t), 0, oo, stats.invgamma, (a, 0, b)),
     "Beta": lambda t, a, b: (t ** (a - 1) * (1 - t) ** (b - 1), 0, 1, stats.beta, (a, b)),
-    "BetaPrime": lambda t, a, b: (t ** (a - 1) / (1 + t) ** (a + b), 0, oo, stats.betaprime, (a, b)),
+    "BetaPrime": lambda t, a, b: (
+        t ** (a - 1) / (1 + t) ** (a + b),
+        0,
+        oo,
+        stats.betaprime,
+        (a, b),
+    ),
     "StudentT": lambda t, a, b: ((a + (t - b) ** 2) ** (-(a + 1) / 2), -oo, oo, stats.t, (a, b)),
     "Laplace": lambda t, a, b: (exp(-abs(t - a) / b), -oo, oo, stats.laplace, (a, b)),
     "Pareto": lambda t, a, b: (t ** (-a - 1), b, oo, stats.pareto, (a, 0, b)),
-    "Weibull": lambda t, a, b: (t ** (a - 1) * exp(-((t / b) ** a)), 0, oo, stats.weibull_min, (a, 0, b)),
+    "Weibull": lambda t, a, b: (
+        t ** (a - 1) * exp(-((t / b) ** a)),
+        0,
+        oo,
+        stats.weibull_min,
+        (a, 0, b),
+    ),
     "InverseGaussian": lambda t, a, b: (
-        t ** Rational(-3, 2) * exp(-((t - a) ** 2) / (2 * a**2 * t)), 0, oo, stats.invgauss, (a,)
+        t ** Rational(-3, 2) * exp(-((t - a) ** 2) / (2 * a**2 * t)),
+        0,
+        oo,
+        stats.invgauss,
+        (a,),
     ),
     "GeneralizedInverseGaussian": lambda t, a, b: (
-        t ** (a - 1) * exp(-b * (t + 1 / t) / 2), 0, oo, stats.geninvgauss, (a, b)
+        t ** (a - 1) * exp(-b * (t + 1 / t) / 2),
+        0,
+        oo,
+        stats.geninvgauss,
+        (a, b),
     ),
     "VonMises": lambda t, a, b: (exp(b * cos(t - a)), a - pi, a + pi, stats.vonmises, (b, a)),
     "Uniform": lambda t, a, b: (sympy.S.One, a, a + b, stats.uniform, (a, b)),
-}  # fmt: skip
+}
 DISCRETE = {
     "Poisson": lambda t, a, p: (a**t / factorial(t), oo, stats.poisson, (a,)),
-    "Binomial": lambda t, a, p: (binomial(9, t) * p**t * (1 - p) ** (9 - t), 9, stats.binom, (9, p)),
+    "Binomial": lambda t, a, p: (
+        binomial(9, t) * p**t * (1 - p) ** (9 - t),
+        9,
+        stats.binom,
+        (9, p),
+    ),
     "Bernoulli": lambda t, a, p: (p**t * (1 - p) ** (1 - t), 1, stats.bernoulli, (p,)),
     "NegativeBinomial": lambda t, a, p: (
-        gamma(t + a) / factorial(t) * (1 - p) ** t, oo, stats.nbinom, (a, p)
+        gamma(t + a) / factorial(t) * (1 - p) ** t,
+        oo,
+        stats.nbinom,
+        (a, p),
     ),
     "Categorical": lambda t, a, p: ((t + 1) ** -a, 4, lambda a: stats.zipfian(a, 5, -1), (a,)),
-}  # fmt: skip
+}
 
 
 def inside_out(kernel):

@@ -44,13 +44,16 @@ def joints(draw):
         st.sampled_from(
             [
                 (f"exp(-{p}(x - y)^2 - (y - {q} z)^2 - {r} z^2 + {s} x)", "x, y, z"),
-                (f"x^{p} y^({q}/2) z^{r} (1 - x - y - z)^{s}", "0 < z < 1, 0 < y < 1 - z, 0 < x < 1 - y - z"),
+                (
+                    f"x^{p} y^({q}/2) z^{r} (1 - x - y - z)^{s}",
+                    "0 < z < 1, 0 < y < 1 - z, 0 < x < 1 - y - z",
+                ),
                 (f"x^{p} exp(-{q} x - {r} y - {s} z)", "z > 0, 0 < y < z, 0 < x < y"),
                 (f"z^({p} + 1/2) exp(-z ({q} + (x - y)^2 + {r} (y - {s})^2))", "x, y, z > 0"),
                 (f"({p} x + y z^{q})", f"0 < z < {r}, 0 < y < z, 0 < x < {s} y"),
             ]
         )
-    )  # fmt: skip
+    )
 
 
 @settings(max_examples=8)
@@ -78,11 +81,16 @@ def test_marginal_times_conditional_is_the_joint(written, name):
     [
         ("exp(-y)", "y > 0, 0 < x < y", "y", "exp(-x) over x > 0"),
         ("1", "0 < y < 1, 0 < x < 1 - y", "y", "1 - x over 0 < x < 1"),
-        ("1", "-1 < y < 1, -sqrt(1 - y^2) < x < sqrt(1 - y^2)", "y", "2*sqrt(1 - x**2) over -1 < x < 1"),
+        (
+            "1",
+            "-1 < y < 1, -sqrt(1 - y^2) < x < sqrt(1 - y^2)",
+            "y",
+            "2*sqrt(1 - x**2) over -1 < x < 1",
+        ),
         ("1", "x > 0, 0 < u < exp(-x)", "x", "-log(u) over 0 < u < 1"),
         ("2^-n", "n in 0..oo, k in 0..n", "n", "2**(1 - k) over k in 0..oo"),
     ],
-)  # fmt: skip
+)
 def test_a_dependent_support_is_solved_for_the_variable(density, over, name, expected):
     assert " ".join(str(sd.Density(density, over).integrate(name)).split()) == expected
 
@@ -109,3 +117,9 @@ def test_with_no_closed_form_the_mass_is_found_wherever_it_is():
     found = sd.Density("exp(-(x - m)^2 - sqrt(1 + (x - m)^4))", "x, m").integrate("x")
     assert found.expr.has(sympy.Integral)
     assert found(m=[0, 1000]) == pytest.approx([found(m=0)] * 2, rel=1e-9)
+
+
+def test_a_density_that_is_not_real_on_its_support_is_refused():
+    with pytest.raises(sd.InputError, match="not real on all of the support of x"):
+        sd.Density("x^1.5 exp(-x^2)", "x").integrate("x")
+    assert sd.Density("sqrt(1 - a x)", "0 < x < 1", "a > 0").integrate("x").conditions == (a < 1)

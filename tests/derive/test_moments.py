@@ -56,3 +56,16 @@ def test_a_model_with_data_has_exact_posterior_moments():
 def test_an_improper_density_cannot_be_normalised():
     with pytest.raises(sd.Divergent):
         sd.Density("exp(-x y)", "x > 0, y > 0").normalize()
+
+
+@pytest.mark.parametrize(
+    ("event", "probability"),
+    [("x < y", sympy.Rational(1, 3)), ("x < -1", 0), ("y > 1", sympy.exp(-2))],
+)
+def test_the_expectation_of_an_indicator_is_a_probability(event, probability):
+    joint = sd.Density("exp(-x - 2y)", "x > 0, y > 0")
+    assert joint.expectation(f"indicator({event})").expr == probability
+
+
+def test_an_event_that_a_parameter_could_empty_gives_a_condition():
+    assert sd.Density("exp(-x)", "x > 0").expectation("indicator(x < a)").conditions == (a > 0)

@@ -58,8 +58,8 @@ def normal_log_pdf(x: Expr, mean: Expr, variance: Expr) -> Expr:
 def gaussian(linear: Expr, square: Expr) -> Reading:
     """The Normal that is exp(linear·x + square·x²)."""
     centre, height = completed(-2 * square, linear)
-    mass = sqrt(pi) / sqrt(-square) * exp(height)
-    return Reading({"mean": centre, "variance": -1 / square / 2}, mass, (-square,))
+    mass = sqrt(pi) / sqrt(-square)
+    return Reading({"mean": centre, "variance": -1 / square / 2}, mass, (-square,), height)
 
 
 def _is_whole_line(kernel: Kernel) -> bool:
@@ -116,10 +116,10 @@ def _read_truncated_normal(kernel: Kernel) -> Reading | None:
     found = kernel.only(LINEAR, SQUARE)
     if not found or not found[1] or _is_whole_line(kernel):
         return None
-    whole, mass, needs = gaussian(*found)
+    whole, mass, needs, height = gaussian(*found)
     p = {"location": whole["mean"], "scale": sqrt(whole["variance"])}
     p |= {"lower": kernel.lower, "upper": kernel.upper}
-    return Reading(p, mass * _normal_share(**p), needs)
+    return Reading(p, mass * _normal_share(**p), needs, height)
 
 
 _SD = Parameter(

@@ -179,8 +179,8 @@ INVERSE_GAMMA = Family(
 def _read_log_normal(kernel: Kernel) -> Reading | None:
     if not (found := on_half_line(kernel, LOG, LOG_SQUARED)):
         return None
-    normal, mass, needs = gaussian(found[0] + 1, found[1])
-    return Reading({"log_mean": normal["mean"], "log_variance": normal["variance"]}, mass, needs)
+    normal = gaussian(found[0] + 1, found[1])
+    return normal._replace(parameters={f"log_{name}": v for name, v in normal.parameters.items()})
 
 
 LOG_NORMAL = Family(
@@ -287,8 +287,8 @@ def _read_inverse_gaussian(kernel: Kernel) -> Reading | None:
     if not found or 2 * found[0] != -3:
         return None
     rate, scale = -found[1], -found[2]
-    mass = sqrt(pi) / sqrt(scale) * exp(-2 * sqrt(rate * scale))
-    return Reading({"mean": sqrt(scale / rate), "shape": 2 * scale}, mass, (rate, scale))
+    p = {"mean": sqrt(scale / rate), "shape": 2 * scale}
+    return Reading(p, sqrt(pi) / sqrt(scale), (rate, scale), -2 * sqrt(rate * scale))
 
 
 INVERSE_GAUSSIAN = Family(

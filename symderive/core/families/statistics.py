@@ -81,9 +81,11 @@ class Kernel:
 class Reading(NamedTuple):
     """A family's parameters for a kernel, and the kernel's integral or sum without the constants.
 
+    That is `mass` times exp(`exponent`), which is apart so that it can cancel against the offset.
     `needs` are what must be positive, where the parameters' own constraints do not say it plainly.
     """
 
     parameters: dict[str, Expr]
     mass: Expr
     needs: tuple[Expr, ...] | None = None
+    exponent: Expr = S.Zero
