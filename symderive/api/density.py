@@ -22,6 +22,7 @@ from symderive.core.files import read_text
 from symderive.core.names import canonical
 from symderive.core.problem import Joint, Statement
 from symderive.core.scope import Declaration, Scope
+from symderive.core.signs import is_nonpositive
 from symderive.notation.meaning.formulas import read_formula, read_within
 from symderive.notation.meaning.symbols import Declared
 from symderive.notation.model import read_model
@@ -66,7 +67,7 @@ class Density(Facade[Joint]):
                 "A density is one number, and this is an array.",
                 f"Wrap it in {'sum' if text is None else 'prod'}_{at}(...), or declare shapes.",
             )
-        if text is not None and read.expr.is_nonpositive:
+        if text is not None and is_nonpositive(read.expr, read.scope):
             hint = "For a log density, write Density(log=...)."
             raise InputError("This density is nowhere positive.", hint)
         self._subject = self._checked(Joint(read.expr, read.scope, in_logs=text is None))
@@ -210,6 +211,11 @@ class Density(Facade[Joint]):
         from symderive.inference.sampling.export import gibbs_source
 
         return gibbs_source(self.joint)
+
+    def _value(self, values: dict[str, Any]) -> Any:
+        from symderive.derive.values import density_at
+
+        return density_at(self.joint, values)
 
     def describe(self) -> list[Block]:
         joint, scope = self.joint, self._scope

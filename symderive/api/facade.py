@@ -121,13 +121,14 @@ class Facade(Described, Generic[Subject]):
 
     def __call__(self, **values: Any) -> Any:
         """The value, with a number or an array for each name that has none yet."""
-        from symderive.derive.values import value_of
-
         scalars = {each.name for each in self._scope if not each.axes}
         arrays = {name: value for name, value in values.items() if canonical(name) not in scalars}
         bound = self.given(**arrays) if arrays else self
         others = {name: value for name, value in values.items() if name not in arrays}
-        return value_of(bound._shown, bound._scope, bound._subject.data, others)
+        return bound._value(others)
+
+    def _value(self, values: dict[str, Any]) -> Any:
+        raise NotImplementedError
 
     def _names(self, names: Sequence[Names]) -> list[str]:
         """Variables given as "x", "x, y", symbols or lists of these."""

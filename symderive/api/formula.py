@@ -114,6 +114,11 @@ class Formula(Facade[Problem]):
 
         return source(self.problem, target)
 
+    def _value(self, values: dict[str, Any]) -> Any:
+        from symderive.derive.values import value_of
+
+        return value_of(self.problem.expr, self._scope, self.problem.data, values)
+
     def __neg__(self) -> Formula:
         expr, steps = self.problem.expr, self.problem.steps
         negated = Tabulated(-expr.body, *expr.axes) if isinstance(expr, Tabulated) else -expr

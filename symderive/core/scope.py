@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import sympy
 from sympy import Basic, Expr, Symbol
 
-from symderive.core.arrays import Axis, Element, symbol
+from symderive.core.arrays import Axis, Element, names_in, symbol
 from symderive.core.errors import InputError
 from symderive.core.names import canonical
 
@@ -75,7 +76,11 @@ class Scope:
         return iter(self.variables + self.parameters)
 
     def get(self, name: str) -> Declaration | None:
-        return next((each for each in self if each.name == name), None)
+        return self._by_name.get(name)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Declaration]:
+        return {each.name: each for each in reversed(self.variables + self.parameters)}
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -110,3 +115,14 @@ class Scope:
 
         facts = tuple(fact for fact in map(change, self.facts) if fact is not sympy.true)
         return Scope((*map(moved, self.variables),), (*map(moved, self.parameters),), facts)
+
+
+def around(get: Callable[[str], Declaration | None], *exprs: Basic) -> Scope:
+    """Just the declarations that bear on the signs of `exprs`: few, even in a long model."""
+    found: dict[str, Declaration] = {}
+    pending = names_in(*exprs)
+    while pending:
+        if (name := pending.pop()) not in found and (declared := get(name)):
+            found[name] = declared
+            pending |= names_in(declared.lower, declared.upper)
+    return Scope((), tuple(found[name] for name in sorted(found)))

@@ -8,15 +8,16 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import sympy
-from sympy import Basic, Expr, Symbol
+from sympy import Expr, Symbol
 
 from symderive.core.arrays import Total, index
+from symderive.core.contractions import indices_in
 from symderive.core.errors import InputError, LimitError, Span
 from symderive.core.families.table import lookup
 from symderive.core.limits import FORMULA_CHARACTERS
 from symderive.core.logs import log_of
 from symderive.core.problem import Joint, Statement
-from symderive.core.scope import Scope
+from symderive.core.scope import Scope, around
 from symderive.notation import tree
 from symderive.notation.declarations import Written, parse_declarations
 from symderive.notation.meaning.axes import Naming
@@ -25,7 +26,7 @@ from symderive.notation.meaning.formulas import until_settled
 from symderive.notation.meaning.names import located
 from symderive.notation.meaning.namespace import Defined, Namespace
 from symderive.notation.meaning.reader import Reader
-from symderive.notation.meaning.scopes import ScopeBuilder
+from symderive.notation.meaning.scopes import Scope
 from symderive.notation.meaning.trees import bare_names, prepared
 from symderive.notation.parser import parse, syntax_of
 
@@ -187,7 +188,9 @@ class _ModelReader:
         defined = [(name, reader.defined(name).whole) for name in plain]
         scope, final = builder.finish(self.variables())
         statements = tuple(_named(each, final) for each in self.statements)
-        definitions = tuple((name, final(whole)) for name, whole in defined if _is_closed(whole))
+        definitions = tuple(
+            (name, final(whole)) for name, whole in defined if not indices_in(whole)
+        )
         if [(kind, limits) for kind, _, limits in self.factors] == [
             ("density", [])
         ] and not statements:
@@ -210,7 +213,8 @@ class _ModelReader:
         drawn = [_drawn_name(each.target.body) for each in self.reader.supports]
         chosen = self.names.variable_names(self.reader.used)
         if self.names.variables is None and self.statements:
-            return [name for name in dict.fromkeys(drawn) if name in chosen]
+            allowed = set(chosen)
+            return [name for name in dict.fromkeys(drawn) if name in allowed]
         return chosen
 
     def limits(self, line: Line) -> list[Limits]:
@@ -248,19 +252,21 @@ class _ModelReader:
         with reader.binding({axis.index.name: axis.index for axis in free}), located(call):
             found = distributed(reader, line.left, family, call.arguments)
         name = _drawn_name(found.target.body)
-        if name is None:
+        if name is None or not isinstance(line.left, tree.Name | tree.Index):
             raise InputError(
                 "Only a name, or its elements, can follow a family.",
                 "For a function of a variable, add the log density and its Jacobian with log +=.",
                 line.left.span,
             )
         plates = [a for a in reader.free_axes(line.left) if a.index not in found.event_indices]
-        used = set().union(*(each.free_symbols for each in found.parameters.values()))
+        used = indices_in(sympy.Tuple(*found.parameters.values()))
         for stray in (used | {each.index for each in limits}) - {a.index for a in plates}:
-            if stray.is_integer and not stray.is_positive and stray not in dict(found.broadcast):
+            if stray not in dict(found.broadcast):
                 hint = f"Index the left side by {stray} too, or sum over it."
                 raise InputError(f"The index {stray} is only on the right of ~.", hint)
-        reader.supports.append(found)
+        positions = getattr(found.target.body, "indices", ())
+        is_partial = bool(limits) or not all(at.is_Symbol for at in positions)
+        reader.supports.append(found._replace(is_partial=is_partial))
         self.statements.append(
             Statement(
                 found.target.whole,
@@ -282,10 +288,6 @@ def _drawn_name(target: Expr) -> str | None:
     return named.name if named.is_Symbol and not named.is_integer else None
 
 
-def _is_closed(definition: Basic) -> bool:
-    return not any(each.is_integer and not each.is_positive for each in definition.free_symbols)
-
-
 def _summed(term: Expr, limits: list[Limits]) -> Expr:
     for each in reversed(limits):
         term = Total(term, *each)
@@ -295,7 +297,9 @@ def _summed(term: Expr, limits: list[Limits]) -> Expr:
 def _log_density(statement: Statement, scope: Scope) -> Expr:
     family = lookup(statement.family)
     assert family
-    term = family.log_density(statement.target, dict(statement.parameters), scope)
+    parameters = dict(statement.parameters)
+    related = replace(around(scope.get, statement.target, *parameters.values()), facts=scope.facts)
+    term = family.log_density(statement.target, parameters, related)
     partial = {at: Limits(at, first, last) for at, first, last in statement.limits}
     whole = (Limits(axis.index, sympy.S.Zero, axis.size - 1) for axis in statement.axes)
     return _summed(term, [partial.get(each.index, each) for each in whole])

@@ -85,6 +85,7 @@ def test_definitions_may_be_functions_and_come_in_any_order():
         ("over m\ny ~ Normal(m x[i], sd=1)", "only on the right"),
         ("over m\nlog(m) ~ Normal(0, sd=1)", "Only a name"),
         ("over m\nlog += m x[i]", "Nothing here runs over i"),
+        ("over r[j]\nr[0] ~ Gamma(2, rate=1)\nr[1] ~ Normal(0, sd=1)", "Only a part of r"),
         ("over m < 0\nm ~ Gamma(2, rate=1)", "support of m is empty"),
     ],
 )
@@ -98,3 +99,8 @@ def test_a_file_is_named_in_its_errors(tmp_path):
     path.write_bytes("over x\r\nx ~ Normal(0, sd=)\r\n".encode("utf-8-sig"))
     with pytest.raises(sd.InputError, match=r"saved\.model:2: "):
         sd.model(path)
+
+
+def test_lines_that_cover_an_array_between_them_give_its_support():
+    model = sd.model("over r[J]\nr[j in 1..] ~ Gamma(2, rate=r[j - 1])\nr[0] ~ Gamma(2, rate=1)")
+    assert model.joint.scope.variables[0].lower == 0

@@ -29,9 +29,7 @@ def applied(reader: Reader, node: tree.Apply) -> Value:
         return _named_density(reader, name, arguments[0], arguments[1:])
     if name in ("eye", "identity") and len(arguments) == 1:
         length = reader.scalar(arguments[0])
-        if length.is_Symbol and not length.is_integer:
-            raise reader.names.make_size(length.name)
-        return reader.matrices.identity(length)
+        return reader.matrices.identity(reader.as_size(length))
     if name == "norm" and arguments:
         return reader.read(tree.Norm(*arguments[:2]))
     if name in ("dot", "outer") and len(arguments) == 2:

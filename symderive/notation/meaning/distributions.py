@@ -9,6 +9,7 @@ import sympy
 from sympy import Basic, Expr
 
 from symderive.core.arrays import Axis, Element, substitute
+from symderive.core.contractions import indices_in
 from symderive.core.errors import InputError
 from symderive.core.families.family import Family, Parameter
 from symderive.core.families.table import bind, lookup
@@ -41,6 +42,7 @@ class Distributed(NamedTuple):
     broadcast: tuple[Axis, ...]
     event_indices: tuple[Expr, ...]
     constrained: list[tuple[tree.Node, Value, Parameter]]
+    is_partial: bool = False
 
 
 def _arguments(name: str, nodes: tuple[tree.Node, ...], family: Family) -> list[Argument]:
@@ -176,8 +178,7 @@ def constraint_on(value: Value, support: Declaration) -> Declaration | None:
     own = [axis.index for axis in value.axes]
     if support.structure and list(body.indices[len(body.indices) - len(own) :]) != own:
         return None
-    indices = {each for end in (support.lower, support.upper) for each in end.free_symbols}
-    if any(each.is_integer and not each.is_positive for each in indices - set(body.indices)):
+    if indices_in(sympy.Tuple(support.lower, support.upper)) - set(body.indices):
         return None
     axes = tuple(Axis(at, sympy.S.One) for at in body.indices)
     return replace(support, name=body.array.name, axes=axes)

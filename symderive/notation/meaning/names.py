@@ -131,6 +131,15 @@ class NameReader:
         self.axes.running.add(name)
         return Axis(index(name), self.axes.named(name))
 
+    def as_size(self, length: Expr) -> Expr:
+        whole = length.xreplace(dict.fromkeys(length.free_symbols, sympy.Dummy(integer=True)))
+        if not whole.is_integer or (length.is_number and length < 1):
+            raise InputError("An axis has a positive whole size.", "Correct its range.")
+        for each in length.free_symbols:
+            if not each.is_integer:
+                raise self.names.make_size(each.name)
+        return length
+
     def free_axes(self, root: tree.Node, even_running: bool = False) -> list[Axis]:
         """The axes of the indices that nothing binds, in order of appearance."""
         done: dict[int, dict[str, None]] = {}

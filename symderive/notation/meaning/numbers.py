@@ -81,7 +81,13 @@ def call(name: str, build: Callable[..., Expr], *arguments: Expr) -> Expr:
             return build(sympy.Float(arguments[0], 30), *arguments[1:])
     elif name in _EXPONENTIAL and largest > 1e15:
         raise _too_large()
-    return real(build(*arguments))
+    try:
+        found = real(build(*arguments))
+    except (ZeroDivisionError, ValueError, TypeError):
+        raise InputError(f"{name} is undefined here.", "Correct its arguments.") from None
+    if found.is_number and found.is_extended_real is False:
+        raise InputError("This is not a real number.", "Check the signs.")
+    return found
 
 
 def real(expr: Expr) -> Expr:

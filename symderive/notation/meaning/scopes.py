@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import sympy
@@ -10,7 +11,7 @@ from sympy import Basic, Expr
 from symderive.core.arrays import substitute, symbol
 from symderive.core.errors import InputError
 from symderive.core.families.family import Parameter
-from symderive.core.scope import Declaration, Scope
+from symderive.core.scope import Declaration, Scope, around
 from symderive.core.signs import is_nonnegative, is_positive
 from symderive.notation import tree
 from symderive.notation.declarations import Written
@@ -67,7 +68,7 @@ class ScopeBuilder:
                 local.setdefault(own.name, axis.index)
             if end := own.last or own.length:
                 length = reader.scalar(self._prepared(end, written)) + (1 if own.last else 0)
-                self.axes.unify(self._as_size(length), axis.size)
+                self.axes.unify(reader.as_size(length), axis.size)
         if written.structure in ("symmetric", "positive definite"):
             if len(axes) < 2:
                 raise InputError(f"{name} needs two axes.", f"Write {name}[n,n].")
@@ -82,6 +83,8 @@ class ScopeBuilder:
                 {n: at for n, at in local.items() if n in indices or is_index_name(n)}
             ):
                 found = reader.value(node)
+            if found.rank not in (0, len(axes)):
+                raise InputError(f"A bound of {name} has another shape.", "Write the indices.")
             return reader.matrices.along(found, axes) if found.axes else found.body
 
         on_simplex = written.structure == "simplex"
@@ -96,14 +99,6 @@ class ScopeBuilder:
             written.structure,
             written.random,
         )
-
-    def _as_size(self, length: Expr) -> Expr:
-        if length.is_number and not (length.is_Integer and length > 0):
-            raise InputError("An axis has a positive whole size.", "Correct its range.")
-        for each in length.free_symbols:
-            if not each.is_integer:
-                raise self.names.make_size(each.name)
-        return length
 
     def declaration(self, name: str) -> Declaration:
         axes = tuple(map(self.axes.fresh, self.reader.dimensions(name)))
@@ -120,14 +115,31 @@ class ScopeBuilder:
                 self.axes.unify(wanted, length)
             self._narrow(narrower)
 
-    def _impose_constraint(self, value: Value, parameter: Parameter, variables: list[str]) -> None:
+    def _refuse_mixed_supports(self, variables: Collection[str]) -> None:
+        """One array has one support, so lines for parts of it must not imply more than they say."""
+        partial: dict[str, list[Declaration]] = {}
+        for found in self.reader.supports:
+            if found.is_partial and (name := found.target.body.array.name) in variables:
+                partial.setdefault(name, []).append(replace(support_of(found), name=name))
+        for name, supports in partial.items():
+            narrowed = {self._within(each) for each in supports}
+            if narrowed != {self.declarations[name]} and (len(narrowed) > 1 or len(supports) == 1):
+                raise InputError(
+                    f"Only a part of {name} follows a family with a bounded support.",
+                    f"Declare that support for all of {name} in `over`, or name the part apart.",
+                )
+
+    def _impose_constraint(
+        self, value: Value, parameter: Parameter, variables: Collection[str]
+    ) -> None:
         body, allowed = value.body, parameter.declaration
         if allowed.lower == 0 and allowed.upper is sympy.oo and not allowed.integer:
-            scope = Scope((), tuple(self.declarations.values()))
+            scope = around(self.declarations.get, body)
             unsure = [each for each in sympy.Mul.make_args(body) if not is_positive(each, scope)]
             body = sympy.Mul(*unsure)
             body = body.base if body.is_Pow and body.exp == -1 else body
-        if narrower := constraint_on(value._replace(body=body), allowed):
+        is_one_element = any(at.is_number for at in getattr(body, "indices", ()))
+        if not is_one_element and (narrower := constraint_on(value._replace(body=body), allowed)):
             self._narrow(narrower)
         elif not value.axes:
             facts = [substitute(each, {allowed.symbol: body}) for each in allowed.bounds]
@@ -139,19 +151,21 @@ class ScopeBuilder:
             if not any(s.is_integer or s.name in variables for s in body.free_symbols):
                 self.facts += facts
 
-    def finish(self, variables: list[str]) -> tuple[Scope, Naming]:
+    def finish(self, variables: Collection[str]) -> tuple[Scope, Naming]:
         """The scope, and what gives an expression its final sizes and indices."""
+        variables = dict.fromkeys(variables)
         every = [*self.declarations, *sorted(self.reader.used.keys() - self.declarations.keys())]
         self.declarations = {name: self.declaration(name) for name in every}
         for narrower in self.narrowed:
             self._narrow(narrower)
+        self._refuse_mixed_supports(variables)
         for found in self.reader.supports:
             self._impose_support(found)
         for found in self.reader.supports:
             for node, value, parameter in found.constrained:
                 with located(node):
                     self._impose_constraint(value, parameter, variables)
-        self._infer_sizes(set(variables))
+        self._infer_sizes(variables)
         shapes = (
             [self.axes.find(a.size) for a in each.axes] for each in self.declarations.values()
         )
@@ -171,7 +185,10 @@ class ScopeBuilder:
         """The declaration of this name, with the support of `narrower` imposed on it."""
         declared = self.declarations[narrower.name]
         moved = {a.index: b.index for a, b in zip(narrower.axes, declared.axes, strict=False)}
-        scope = Scope((), tuple(self.declarations.values()))
+        moved = {old: new for old, new in moved.items() if old.is_Symbol}
+        scope = around(
+            self.declarations.get, declared.lower, declared.upper, narrower.lower, narrower.upper
+        )
         changes: dict[str, object] = {}
         for end, sign, tightest in (("lower", 1, sympy.Max), ("upper", -1, sympy.Min)):
             old, new = getattr(declared, end), substitute(getattr(narrower, end), moved)
@@ -190,7 +207,7 @@ class ScopeBuilder:
             structure=narrower.structure or declared.structure,
         )
 
-    def _infer_sizes(self, variables: set[str]) -> None:
+    def _infer_sizes(self, variables: Collection[str]) -> None:
         """Sizes that show only in a sum's last limit, or in the range of an index variable."""
         reader, axes = self.reader, self.axes
         starts = {name for each in reader.limited for name in each.first.free_symbols}
@@ -242,7 +259,8 @@ class ScopeBuilder:
         elif lower.is_infinite or upper.is_infinite:
             empty = False
         else:
-            others = Scope((), tuple(each for each in scope if each is not declared), scope.facts)
+            related = around(scope.get, lower, upper)
+            others = Scope((), tuple(each for each in related if each is not declared), scope.facts)
             empty = (is_positive if declared.integer else is_nonnegative)(lower - upper, others)
         circular = symbol(declared.name) in lower.free_symbols | upper.free_symbols
         if empty or circular:
