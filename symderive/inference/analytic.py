@@ -103,12 +103,13 @@ def _stationary(joint: Joint, gradient: Gradient, hessian: ImmutableMatrix) -> I
     judged = _judged_in_symbols if unbound_names(joint) else _judged_in_numbers
     name = symbol(fresh_index("r", {*names_in(joint.expr), *(d.name for d in joint.scope)}).name)
     for values in candidates(list(gradient.values()), list(gradient)):
-        written = {root: name for root in sympy.Tuple(*values).atoms(sympy.CRootOf)}
+        written = dict.fromkeys(sympy.Tuple(*values).atoms(sympy.CRootOf), name)
         if len(written) > 1:
             continue
         point = {x: value.xreplace(written) for x, value in zip(gradient, values, strict=True)}
         there = ImmutableMatrix(*hessian.shape, [substitute(each, point) for each in hessian])
-        found = judged(Stationary(joint, point, {name: root for root in written}, there))
+        roots = {own: root for root, own in written.items()}
+        found = judged(Stationary(joint, point, roots, there))
         if found and _is_stationary(gradient, found):
             yield found
 
@@ -150,7 +151,7 @@ def solve_mode(joint: Joint) -> ExactMode:
     variables, unbound = joint.scope.variables, unbound_names(joint)
     try:
         if any(each.axes or each.integer for each in variables):
-            raise no_closed_form("only continuous scalars are solved for")
+            raise no_closed_form("only continuous scalars are solved for (see .conditional)")
         if not 0 < len(variables) <= limits.SOLVED_VARIABLES:
             raise no_closed_form(f"up to {limits.SOLVED_VARIABLES} variables are solved for")
         unknowns, scope = [each.symbol for each in variables], joint.scope

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from math import inf, isfinite
 from typing import Any, Literal, NamedTuple
 
@@ -50,7 +51,7 @@ def descend(
             return End(u - step, f, h, "converged", count)
         if gain < 1e-12 * size and pivots is not None:
             changes = (factor.diagonal() / pivots.diagonal()).tolist()
-            if 1 - 1e-5 < min(changes) and max(changes) < 1 + 1e-5:
+            if min(changes) > 1 - 1e-5 and max(changes) < 1 + 1e-5:
                 return End(u - step, f, h, "converged", count)
         full = not (failed or damping)
         if not full:
@@ -126,17 +127,22 @@ def trust_region(evaluate: Evaluate, u: np.ndarray, logs: np.ndarray | None) -> 
             last[z.tobytes()] = found if usable else (inf, np.ones(len(z)), np.eye(len(z)))
         return last[z.tobytes()]
 
-    def stop_if_gone(z: np.ndarray) -> None:
-        if has_left(u + units * z, logs):
+    reached = [u]
+
+    def record(z: np.ndarray) -> None:
+        reached[0] = u + units * z
+        if has_left(reached[0], logs):
             raise StopIteration
 
-    found = minimize(
-        lambda z: scaled(z)[:2],
-        np.zeros(len(u)),
-        method="trust-exact",
-        jac=True,
-        hess=lambda z: scaled(z)[2],
-        callback=stop_if_gone,
-        options={"gtol": 1e-8, "maxiter": 600, "max_trust_radius": HUGE},
-    )
-    return u + units * found.x
+    # SciPy's subproblem ends in this error when no shift makes the Hessian factorise.
+    with suppress(UnboundLocalError):
+        minimize(
+            lambda z: scaled(z)[:2],
+            np.zeros(len(u)),
+            method="trust-exact",
+            jac=True,
+            hess=lambda z: scaled(z)[2],
+            callback=record,
+            options={"gtol": 1e-8, "maxiter": 600, "max_trust_radius": HUGE},
+        )
+    return reached[0]

@@ -61,6 +61,8 @@ class Entries:
         """A vector from values by name, or in order. Entries that are not named are NaN."""
         vector = np.empty(self.size)
         vector.fill(np.nan)
+        where: slice | int
+        shape: tuple[int, ...]
         for name, value in values.items() if isinstance(values, Mapping) else [(None, values)]:
             if name is None:
                 where, shape = slice(None), (self.size,)

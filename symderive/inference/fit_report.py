@@ -69,6 +69,8 @@ def notes(fit: Laplace) -> list[str]:
         if len(direction) > 1:
             moves = ", ".join(f"{name}: {move:+.5g}" for name, move in list(direction.items())[:8])
             found.append(f"The flat direction is ({moves}{', ...' * (len(direction) > 8)}).")
+    if fit.mode.status == "flat" and fit.ridge and not fit.ridge.is_straight:
+        found.append("The ridge is curved, so that direction, and any sum, holds only locally.")
     if lost and fit.mode.status == "degenerate":
         found.append(f"Laplace does not apply to {_listed(lost)}: the peak has no curvature there.")
     elif lost:
@@ -108,11 +110,8 @@ def report(fit: Laplace) -> list[Block]:
     header = "name", "mode", "sd", "conditional sd"
     blocks = [abridged(header, rows, fit.mode.surface.space.declared), *_correlations(fit)]
     if fit.regular:
-        blocks.append(
-            Text(
-                f"Log evidence {round(fit.log_evidence, 6) + 0}, from the {fit.curvature} curvature."
-            )
-        )
+        evidence = round(fit.log_evidence, 6) + 0
+        blocks.append(Text(f"Log evidence {evidence}, from the {fit.curvature} curvature."))
         blocks += fit.quality().describe()
     return blocks + [Text(note) for note in notes(fit)]
 

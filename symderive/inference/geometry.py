@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import atan2, degrees, log1p, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from symderive.core.errors import InputError
 class PrincipalAxes(NamedTuple):
     """The deviation along each axis, longest first, and the axes as rows of unit length."""
 
-    sd: np.ndarray
-    directions: np.ndarray
+    sd: Any
+    directions: Any
 
 
 class Ellipse(NamedTuple):

@@ -40,7 +40,7 @@ def leading_one(weights: np.ndarray) -> np.ndarray:
 
 def sum_text(weights: np.ndarray, names: Sequence[str]) -> str:
     text = ""
-    for at in np.flatnonzero(weights):
+    for at in np.flatnonzero(weights).tolist():
         size = f"{abs(weights[at]):.5g}"
         text += (
             (" - " if weights[at] < 0 else " + ") + ("" if size == "1" else f"{size}*") + names[at]
@@ -91,6 +91,12 @@ class Ridge:
         with np.errstate(all="ignore"):
             rise = surface.values(surface.space.to_free(point)) + self._mode.log_density
         return bool(rise < 1e-6)
+
+    @property
+    def is_straight(self) -> bool:
+        x = self._mode.vector
+        lengths = 0.1 / np.abs(self.directions / np.where(x, x, 1)).max(axis=1, keepdims=True)
+        return all(self._is_level(x + step) for step in (lengths * self.directions)[:8])
 
     def combinations(self) -> list[Combination]:
         """Sums that are constant along a straight ridge, and products along a power law."""

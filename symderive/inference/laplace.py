@@ -101,7 +101,7 @@ class Laplace(Described):
         return self._slopes @ self._summit.covariance @ self._slopes.T
 
     @cached_property
-    def _ridge(self) -> Ridge | None:
+    def ridge(self) -> Ridge | None:
         null, hessian = self._summit.null, self._summit.hessian
         if null is None:
             return None
@@ -120,8 +120,8 @@ class Laplace(Described):
         )
 
     def _marked(self, deviations: np.ndarray) -> np.ndarray:
-        if self._ridge:
-            deviations[self._ridge.unidentified] = np.inf
+        if self.ridge:
+            deviations[self.ridge.unidentified] = np.inf
         deviations[self.mode.on_boundary | (self.mode.status == "kink")] = np.nan
         return deviations
 
@@ -184,13 +184,13 @@ class Laplace(Described):
     @property
     def flat_directions(self) -> tuple[dict[str, float], ...]:
         """The directions without curvature, each as the move of the entries that take part."""
-        rows = map(leading_one, self._ridge.directions if self._ridge else ())
+        rows = map(leading_one, self.ridge.directions if self.ridge else ())
         return tuple({self.names[at]: float(row[at]) for at in np.flatnonzero(row)} for row in rows)
 
     @cached_property
     def identified(self) -> tuple[Combination, ...]:
         """The combinations of unidentified entries that do have a deviation."""
-        return tuple(self._ridge.combinations()) if self._ridge else ()
+        return tuple(self.ridge.combinations()) if self.ridge else ()
 
     def _require(self, finite: Any, what: str) -> None:
         if not finite:
@@ -232,8 +232,8 @@ class Laplace(Described):
         shape, slopes = np.shape(value), slopes.reshape(-1, len(self.names))
         covariance = slopes @ self._spread @ slopes.T
         deviations = np.sqrt(np.abs(covariance.diagonal()))
-        if self._ridge:
-            deviations[self._ridge.moves(slopes)] = np.inf
+        if self.ridge:
+            deviations[self.ridge.moves(slopes)] = np.inf
         deviations[slopes[:, self.mode.on_boundary].any(axis=1)] = np.nan
         covariance[~np.isfinite(deviations + deviations[:, None])] = np.nan
         np.fill_diagonal(covariance, deviations**2)

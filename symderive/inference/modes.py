@@ -78,11 +78,11 @@ class Mode(Described, Named):
         """Which entries of `vector` lie on the boundary of the support."""
         space, heading = self.surface.space, self.summit.heading
         touching = np.zeros(space.declared.size, bool)
-        for each in space.declared.variables if heading is not None else ():
-            moving, part = (
-                heading[space.free.slices[each.name]] != 0,
-                space.declared.slices[each.name],
-            )  # type: ignore[index]
+        if heading is None:
+            return touching
+        for each in space.declared.variables:
+            moving = heading[space.free.slices[each.name]] != 0
+            part = space.declared.slices[each.name]
             if each.structure == "simplex":
                 touching[part] = moving.any() & (space.to_declared(self.summit.u)[part] < 1e-9)
             else:
@@ -135,7 +135,7 @@ class Mode(Described, Named):
 
 
 def abridged(header: tuple[str, ...], rows: list[Any], entries: Entries) -> Table:
-    """A row for each entry and any further rows. A long table shows only the start of each array."""
+    """A row for each entry and any further rows. A long table cuts each array short."""
     if entries.size <= _MOST_ROWS:
         return Table(header, rows)
     shown = []
@@ -152,7 +152,7 @@ def numeric_mode(surface: Surface, start: Any) -> Mode:
 
 
 def find_mode(joint: Joint, method: str = "auto", start: Any = None) -> Mode | ExactMode:
-    """The mode. By default it is solved for where a parameter has no value, and else searched for."""
+    """The mode. The default solves where a parameter has no value, and else searches."""
     method = str(method).replace("_", "-").replace(" ", "-")
     if method not in METHODS:
         raise InputError(f"There is no method {method!r}.", f"Use one of {', '.join(METHODS)}.")

@@ -164,8 +164,8 @@ class Quality(Described):
         return [
             Text(
                 f"The approximation is {self.verdict}: by {self.method}, probabilities are off by "
-                f"at most {max(self.distance, 1e-3):.2g}, and the log evidence is {round(self.log_evidence, 6) + 0} "
-                f"± {max(self.error, 1e-6):.1g}."
+                f"at most {max(self.distance, 1e-3):.2g}, and the log evidence is "
+                f"{round(self.log_evidence, 6) + 0} ± {max(self.error, 1e-6):.1g}."
             )
         ]
 

@@ -23,7 +23,7 @@ Status = Literal[
     "saddle",
     "unfinished",
 ]
-# Eigenvalues of the Hessian scaled to a unit diagonal: zero below one, and in doubt below the other.
+# Where an eigenvalue of the Hessian, scaled to a unit diagonal, counts as zero or is in doubt.
 _ZERO, _DOUBTFUL = 3e-14, 1e-9
 _LENGTHS = np.geomspace(1e-7, 1e4, 34)
 
@@ -92,7 +92,9 @@ def examine(surface: Surface, end: End, start: np.ndarray) -> Summit:
     if falling.any() and (null.size or is_pulled):
         return gone
     if is_pulled and end.state == "tired":
-        return kink._replace(status="unfinished", exits=(u,))
+        is_smooth = surface.joint and not surface.may_break
+        if is_smooth or surface.values(u - 1e-3 * root @ (g @ root)) < f:
+            return kink._replace(status="unfinished", exits=(u,))
     if is_pulled or _has_kink(surface, u, g, h, root, null):
         return kink
     return _by_curvature(surface, kink, g, Split(root, null))
@@ -130,7 +132,7 @@ def _polished(surface: Surface, u: np.ndarray) -> tuple[np.ndarray, tuple]:
         if not (np.isfinite(h).all() and f <= best[1][0] + 0.01):
             break
         root = split(h).root
-        pull = np.linalg.norm(g @ root)
+        pull = float(np.linalg.norm(g @ root))
         if not pull < least / 2:
             break
         best, least = (u, (f, g, h)), pull

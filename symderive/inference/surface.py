@@ -95,7 +95,10 @@ class Compiled(Surface):
         rows = max((len(each) for each in space.data.values.values() if each.ndim), default=1)
         if rows * space.free.size > _JACOBIAN_ENTRIES or len(self._residuals) > 8:
             self._residuals = []
-        self.all_squares = all_squares and bool(self._residuals) and space.walls == sympy.true
+        self.all_squares = all_squares and bool(self._residuals) and space.barrier == 0
+
+    def __reduce__(self) -> tuple[type, tuple[Joint]]:
+        return Compiled, (self.joint,)
 
     @cached_property
     def squares(self) -> LeastSquares | None:  # type: ignore[override]

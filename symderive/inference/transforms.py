@@ -24,6 +24,7 @@ from symderive.core.errors import InputError, Unsupported
 from symderive.core.matrices import spare_axes
 from symderive.core.problem import Joint, Problem
 from symderive.core.scope import Declaration, Scope
+from symderive.core.signs import is_positive
 from symderive.inference.entries import Entries
 
 if TYPE_CHECKING:
@@ -77,6 +78,28 @@ def in_order_of_bounds(variables: tuple[Declaration, ...]) -> list[Declaration]:
         ) from None
 
 
+def _barrier(joint: Joint) -> Expr:
+    """0 where the conditions hold that no map enforces, and minus infinity elsewhere.
+
+    They are plain facts, bounds that the variables put on data, and that no interval is empty.
+    """
+    scope, variables = joint.scope, {each.symbol for each in joint.scope.variables}
+    walls: list[tuple[Basic, tuple[Axis, ...]]] = [(fact, ()) for fact in scope.facts]
+    for each in scope.parameters:
+        walls += [(bound, each.axes) for bound in each.bounds if each.name in joint.data.values]
+    for each in scope.variables:
+        others = replace(scope, variables=tuple(v for v in scope.variables if v != each))
+        if len(each.bounds) == 2 and not is_positive(each.upper - each.lower, others):
+            walls.append((each.upper > each.lower, each.axes))
+    return sympy.Add(
+        *(
+            Total.over(sympy.Piecewise((0, wall), (-oo, True)), *axes)
+            for wall, axes in walls
+            if symbols_in(wall) & variables
+        )
+    )
+
+
 class FreeSpace:
     """Unconstrained coordinates for a joint whose sizes are known.
 
@@ -104,7 +127,7 @@ class FreeSpace:
         parameters = (*joint.scope.parameters, *self._tables)
         mapped = {each.symbol for each in joint.scope.variables}
         facts = [fact for fact in joint.scope.facts if not symbols_in(fact) & mapped]
-        self.walls = sympy.And(*(fact for fact in joint.scope.facts if fact not in facts))
+        self.barrier = _barrier(joint)
         self.scope = Scope(variables, tuple(map(self._unbound, parameters)), tuple(facts))
         tables = {each.name: table for each, table in self._tables.items()}
         self.data = replace(joint.data, values={**joint.data.values, **tables})
@@ -181,10 +204,8 @@ class FreeSpace:
 
     def joint(self, jacobian: bool) -> Joint:
         """The log density at the mapped point. With `jacobian`, the density of the coordinates."""
-        expr = self._log.expr
-        if self.walls != sympy.true:
-            expr = sympy.Piecewise((expr, self.walls), (-oo, True))
-        expr = self.problem(expr).expr + (self._log_jacobian if jacobian else 0)
+        expr = self.problem(self._log.expr + self.barrier).expr
+        expr += self._log_jacobian if jacobian else 0
         return Joint(expr, self.scope, in_logs=True, data=self.data)
 
     @property

@@ -18,7 +18,7 @@ from symderive.numeric.richardson import UNKNOWN, Limit
 Index = tuple[int, ...]
 
 
-def entry_name(index: Iterable[int]) -> str:
+def entry_name(index: Iterable[object]) -> str:
     return f"[{', '.join(map(str, index))}]"
 
 

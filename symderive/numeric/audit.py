@@ -76,7 +76,8 @@ class Audit(Described):
         return [
             Heading(f"Finite differences in {self.dtype}, ε = {self.epsilon:.1e}"),
             Text(
-                f"Absolute errors, in the worst entry along {', '.join(self.variables)}. Theory is in brackets."
+                f"Absolute errors, in the worst entry along {', '.join(self.variables)}. "
+                "Theory is in brackets."
             ),
             Table(header, [self._row(each) for each in self.sweeps.values()]),
             *self._rule(),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,8 @@ _MARGIN = 5.0
 _SHOWN = 12
 
 
-class Mismatch(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Mismatch:
     """A wrong entry, at the first point that shows it. `pattern` is a kind of `Pattern`."""
 
     index: Index
@@ -71,7 +72,7 @@ class Comparison(Described):
         return blocks
 
     def to_dict(self) -> dict[str, Any]:
-        wrong = [m._replace(point=m.point.tolist())._asdict() for m in self.wrong]
+        wrong = [vars(m) | {"point": m.point.tolist()} for m in self.wrong]
         return {"status": self.status, "reason": self.reason, "wrong": wrong}
 
 

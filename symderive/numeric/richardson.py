@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 
@@ -69,7 +70,7 @@ class Richardson:
             return math.inf
         if max(changes[-2:]) <= roundoff:
             return changes[-1] / 2
-        rates = [b / a if b < a else 1.0 for a, b in zip(changes, changes[1:], strict=False)]
+        rates = [b / a if b < a else 1.0 for a, b in pairwise(changes)]
         rate = max(rates) if len(rates) > 1 else math.sqrt(rates[0])
         # One change can be small by accident, so it counts for no less than its forecast.
         last = max(changes[-1], changes[-2] * rates[0] / 8)

@@ -117,6 +117,8 @@ def sweeps(rounded: Function, exact: Exact, point: np.ndarray, axes: Sequence[in
     steps = np.geomspace(shortest, longest, count).astype(point.dtype)
     vanishing = Fraction(min(*sizes, 1)) / 2**100
 
+    centre = exact(tuple(map(Fraction, point.tolist()))) or Fraction(0)
+
     def true(stencil: Stencil, along: Sequence[int]) -> Fraction:
         return _exact_difference(stencil, exact, point, vanishing, along)
 
@@ -134,7 +136,7 @@ def sweeps(rounded: Function, exact: Exact, point: np.ndarray, axes: Sequence[in
             found = difference(stencil, rounded, point, np.full_like(point, step), along)
         computed = Fraction(float(found))
         # What is left at this level is the error of `truth` itself.
-        noise = (abs(truth) + abs(exact(tuple(map(Fraction, point.tolist()))) or 0)) / 10**28
+        noise = (abs(truth) + abs(centre)) / 10**28
         truncation = formula - truth if abs(formula - truth) > noise else 0
         return [float(abs(each)) for each in (truncation, computed - formula, computed - truth)]
 

@@ -115,3 +115,13 @@ def test_a_hard_curve_fit_from_a_distant_start():
 def test_bad_options_are_named(options, message):
     with pytest.raises(sd.InputError, match=message):
         LECTURE.mode(**options)
+
+
+def test_data_that_bound_a_variable_are_respected():
+    mode = sd.model("over t > 0\ny[i] ~ Uniform(0, t)").given(y=[1, 2, 7]).mode()
+    assert mode.status == "kink" and mode["t"] == pytest.approx(7)
+
+
+def test_no_mode_lies_where_an_interval_is_empty():
+    mode = potential("(y - 3)^2 + (x + 1)^2", "0 < x < 1 - y, y").mode()
+    assert mode.vector == pytest.approx([0, 1], abs=1e-6)
