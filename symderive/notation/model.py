@@ -26,7 +26,7 @@ from symderive.notation.meaning.formulas import until_settled
 from symderive.notation.meaning.names import located
 from symderive.notation.meaning.namespace import Defined, Namespace
 from symderive.notation.meaning.reader import Reader
-from symderive.notation.meaning.scopes import Scope
+from symderive.notation.meaning.scopes import ScopeBuilder
 from symderive.notation.meaning.trees import bare_names, prepared
 from symderive.notation.parser import parse, syntax_of
 
