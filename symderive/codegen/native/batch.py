@@ -26,7 +26,8 @@ _MOST_SHUFFLED = 64
 # In entries: results that outgrow the cache, and the most that is kept for the next call.
 _LARGE, _MOST_KEPT = 1 << 21, 1 << 26
 _STREAMED_WORK = 120
-_AHEAD = 128
+# How many numbers ahead memory is asked for.
+_AHEAD = 512
 _Signature = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)
 
 

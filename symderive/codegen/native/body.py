@@ -17,9 +17,9 @@ from symderive.calculus.graph import BINDERS, Array, Node, reachable
 from symderive.calculus.program import Block, Program, Result, flat_index
 from symderive.calculus.rewriting import rebuilt
 from symderive.codegen.native.assembly import POINTER, Module, Value
-from symderive.codegen.native.jit import MachineCode
 from symderive.codegen.native.concrete import Concrete
 from symderive.codegen.native.hoisting import hoisted
+from symderive.codegen.native.jit import MachineCode
 from symderive.codegen.native.memory import Arena, Buffer
 from symderive.codegen.native.operations import FUNCTIONS, PRIMITIVES
 from symderive.codegen.native.schedule import run, run_ready

@@ -171,8 +171,11 @@ class Arena:
         if words <= _STACK_WORDS_EACH and self._on_stack + words <= _STACK_WORDS:
             self._on_stack += words
             return self.code.stack(f"[{words} x double]")
-        self.words += words
-        return self._start + (self.words - words)
+        return self.in_memory(words)
+
+    def in_memory(self, words: int) -> Value:
+        start, self.words = self.words, self.words + whole_lines(words)
+        return self._start + start
 
     def buffer(self, size: int, lanes: int = 1) -> Buffer:
         if size == 1:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from symderive.codegen.native.scope import Scope
 
 # A short body is one long chain of dependent steps. Several registers at once hide its latency.
-_REGISTERS_FOR_COST = ((4, 150), (2, 900))
+_REGISTERS_FOR_COST = ((4, 400), (2, 900))
 # Each may need a register's worth of the stack.
 MOST_VECTOR_NODES = 10_000
 # Data of more entries than this come from main memory, and are asked for this far ahead.

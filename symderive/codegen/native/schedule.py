@@ -27,7 +27,6 @@ from symderive.codegen.native.tasks import (
 )
 from symderive.codegen.native.threads import CHUNK_WORK, MOST_CHUNKS, Closure, for_each_chunk
 
-
 # A chunk must do this much for each number that it clears and hands back.
 _WORK_FOR_EACH_SUM = 2000
 
@@ -136,10 +135,13 @@ def _sweep(scope: Scope, plan: Plan, tasks: Sequence[Task], first: Operand, last
     stride = strip_rows(products) // plan.lanes if products else plan.steps
     grams = [Gram(task, stride * plan.lanes, lanes, scope) for task in products]
     inner = [task for gram in grams for task in gram.tasks]
+    # Sums that outnumber the registers are quicker in memory than spilled and fetched back.
+    crowded = len(tasks) > host().registers * 3 // 4
+    allocate = scope.arena.in_memory if crowded else scope.arena.take
     for task in (task for task in tasks if task not in products):
         size = task.target.size
         if task.adds and plan.axis not in task.place.axes and size <= LARGEST_ACCUMULATOR:
-            partial = Accumulator(scope.arena.buffer(size, lanes).pointer, size, lanes)
+            partial = Accumulator(allocate(size * lanes), size, lanes)
             partial.clear()
             sums.append((scope.local(task.target), partial))
             inner.append(replace(_inner(task), target=partial))
