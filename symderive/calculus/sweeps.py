@@ -32,13 +32,22 @@ def partials(node: Node) -> Sequence[Node | None]:
 
 
 def _times(factor: Node) -> Scaling:
-    """Multiplication, in which the zero side of a branch stays zero even against an infinity."""
+    """Multiplication, in which the zero side of a kink stays zero even against an infinity."""
     graph = factor.graph
-    if factor.op == "select" and factor.args[1].equals(0):
-        return lambda d: graph.select(factor.args[0], 0, d * factor.args[2])
-    if factor.op == "div" and factor.args[0].equals(1):
-        return lambda d: d * factor if factor.axes < d.axes else d / factor.args[1]
-    return factor.__mul__
+
+    def plain(d: Node) -> Node:
+        if factor.op == "div" and factor.args[0].equals(1) and not factor.axes < d.axes:
+            return d / factor.args[1]
+        return d * factor
+
+    def scaled(d: Node) -> Node:
+        if factor.op == "select" and factor.args[1].equals(0):
+            return graph.select(factor.args[0], 0, d * factor.args[2])
+        if d.op == "select" and d.args[1].equals(0):
+            return graph.select(d.args[0], 0, plain(d.args[2]))
+        return plain(d)
+
+    return scaled
 
 
 def _local_rules(node: Node) -> Iterator[tuple[Node, Scaling]]:

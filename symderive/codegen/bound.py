@@ -104,6 +104,18 @@ class Bound:
             )
         return points
 
+    def by_name(self, points: np.ndarray) -> dict[str, np.ndarray]:
+        """Each variable's part of some flat points, in its own shape."""
+        parts, start = {}, 0
+        for variable, shape in zip(self.lowered.variables, self.shapes, strict=True):
+            end = start + math.prod(shape)
+            if shape:
+                parts[variable.name] = points[..., start:end].reshape(points.shape[:-1] + shape)
+            else:
+                parts[variable.name] = points[..., start]
+            start = end
+        return parts
+
     def points_and_directions(self, x: ArrayLike, v: ArrayLike) -> tuple[np.ndarray, ...]:
         points, directions = self.points(x), self.points(v, "direction")
         try:

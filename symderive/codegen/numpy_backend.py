@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
-from itertools import chain
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from symderive.calculus.derivatives import program
@@ -43,18 +40,9 @@ class NumpyMethod:
         if len(direction) != (self._name == "hvp"):
             raise TypeError(f"{self._name} takes {'x and v' if self._name == 'hvp' else 'x alone'}")
         arrays = bound.points_and_directions(x, *direction) if direction else (bound.points(x),)
-        return self._function(*chain.from_iterable(map(self._variables, arrays)), *self._data)
+        variables = [part for each in arrays for part in bound.by_name(each).values()]
+        return self._function(*variables, *self._data)
 
     def __reduce__(self) -> tuple[Any, ...]:
         kernel, arguments = self._rebuild
         return getattr, (kernel(*arguments), self._name)
-
-    def _variables(self, points: np.ndarray) -> Iterator[np.ndarray]:
-        start = 0
-        for shape in self._bound.shapes:
-            end = start + math.prod(shape)
-            if shape:
-                yield points[..., start:end].reshape(points.shape[:-1] + shape)
-            else:
-                yield points[..., start]
-            start = end

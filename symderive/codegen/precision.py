@@ -111,15 +111,14 @@ def _digits_lost(computed: float, exact: float, scale: float = 0.0) -> float:
 class _Probe:
     def __init__(self, problem: Problem, point: np.ndarray) -> None:
         self.problem, self.point = problem, point
-        self.values: dict[str, Any] = {size.name: n for size, n in problem.data.sizes.items()}
-        self.values |= problem.data.values
-        self.entries: list[Expr] = []
-        for declared in problem.scope.variables:
-            shape, name, start = problem.data.shape(declared), declared.name, len(self.entries)
-            self.entries += [
-                Element(symbol(name), *at) if at else symbol(name) for at in np.ndindex(shape)
-            ]
-            self.values[name] = point[start : len(self.entries)].reshape(shape)
+        sizes = {size.name: length for size, length in problem.data.sizes.items()}
+        variables = self._kernel(problem.expr).bound.by_name(point)
+        self.values = {**sizes, **problem.data.values, **variables}
+        self.entries = [
+            Element(symbol(name), *at) if at else symbol(name)
+            for name, values in variables.items()
+            for at in np.ndindex(values.shape)
+        ]
 
     def _kernel(self, expr: Basic) -> Kernel:
         return Kernel(Problem(expr, self.problem.scope, self.problem.data), "numpy")
