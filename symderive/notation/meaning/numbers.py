@@ -82,10 +82,10 @@ def call(name: str, build: Callable[..., Expr], *arguments: Expr) -> Expr:
     elif name in _EXPONENTIAL and largest > 1e15:
         raise _too_large()
     try:
-        found = real(build(*arguments))
+        found = build(*arguments)
     except (ZeroDivisionError, ValueError, TypeError):
         raise InputError(f"{name} is undefined here.", "Correct its arguments.") from None
-    if found.is_number and found.is_extended_real is False:
+    if real(found).is_number and found.is_extended_real is False:
         raise InputError("This is not a real number.", "Check the signs.")
     return found
 
