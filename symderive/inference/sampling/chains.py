@@ -16,6 +16,7 @@ import numpy as np
 from symderive.core.errors import Unsupported
 from symderive.core.executors import run_each
 from symderive.core.progress import progress
+from symderive.inference.sampling.algebra import one_thread
 from symderive.inference.sampling.loops import hamiltonian as tuned
 from symderive.inference.sampling.loops.jumps import Modes
 from symderive.inference.sampling.machine import Job, Stretch, run
@@ -159,7 +160,7 @@ class Chains:
             points = states[..., mover.place]
             if self.modes:
                 points = points - _nearest_centres(points, self.modes)
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), one_thread(mover.size):
                 gradients = None if mover.kind == "slice" else _pooled(slopes)
                 self.metrics[at] = estimate(_pooled(points), gradients, self.metrics[at])
 

@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+import sympy
+from sympy import Add
 
 from symderive.codegen.kernel import Kernel, compile_kernel
+from symderive.core.contractions import symbols_in
 from symderive.core.errors import Unsupported
+from symderive.core.logs import log_of
 from symderive.core.problem import Problem
 from symderive.inference.descent import descend
+from symderive.inference.sampling.algebra import one_thread
 from symderive.inference.sampling.coordinates import Coordinates
 from symderive.inference.sampling.loops.jumps import Modes
 
 # The search is optional, so it is bounded: in dimensions, and roughly in nanoseconds.
-_LARGEST, _BUDGET, _STEPS = 300, 3e9, 60
+_LARGEST, _BUDGET, _STEPS = 300, 1e9, 60
 _RADII = (2.0, 10.0, 100.0, 1000.0)
-_MOST_STARTS, _MOST_MODES = 200, 32
+_MOST_CLIMBS, _MOST_PROBES, _MOST_COMPONENTS, _MOST_MODES = 300, 4096, 12, 64
 # A mode with less than exp(-this) of the best one's mass is left out.
 _NEGLIGIBLE = 12.0
 
 
 class Fit(NamedTuple):
-    """A mode, the symmetric root of its covariance in standard units times those, and its mass."""
+    """A mode, a root of its covariance, minus the log density there, and the root's log volume."""
 
     centre: np.ndarray
     root: np.ndarray
@@ -45,7 +53,8 @@ class Landscape(NamedTuple):
         if len(self.fits) < 2:
             return None
         centres, roots, _, log_volumes = map(np.array, zip(*self.fits, strict=True))
-        return Modes(centres, roots, np.linalg.inv(roots), log_volumes)
+        with one_thread(centres.shape[1]):
+            return Modes(centres, roots, np.linalg.inv(roots), log_volumes)
 
 
 def _fit(kernel: Kernel, start: np.ndarray, logs: np.ndarray) -> Fit | None:
@@ -78,28 +87,73 @@ def _is_like(kernel: Kernel, fit: Fit, rng: np.random.Generator) -> bool:
     return bool(np.median(misses) < 1 + len(fit.centre) / 8)
 
 
+def _other_slopes(kernel: Kernel, fits: list[Fit], points: np.ndarray) -> np.ndarray:
+    """The points at which the density rises away from every known mode, highest first."""
+    potentials, slopes = kernel.value_and_gradient(points)
+    away = np.all([((points - fit.centre) * slopes).sum(axis=1) < 0 for fit in fits], axis=0)
+    away &= np.isfinite(potentials)
+    return points[away][np.argsort(potentials[away])]
+
+
+def _component_modes(problem: Problem, logs: np.ndarray) -> Iterator[np.ndarray]:
+    """Where each term peaks, in a density written as a sum. A narrow one is easily missed."""
+    variables = {each.symbol for each in problem.scope.variables}
+    for term in Add.make_args(problem.expr):
+        weight, mixture = term.as_coeff_Mul()
+        if weight < 0 and isinstance(mixture, sympy.log) and mixture.args[0].is_Add:
+            parts = [each for each in mixture.args[0].args if each.has(sympy.exp)]
+            for part in parts[:_MOST_COMPONENTS] if len(parts) > 1 else ():
+                if symbols_in(part) & variables:
+                    alone = problem.expr - term + weight * log_of(part, problem.scope)
+                    kernel = compile_kernel(replace(problem, expr=alone))
+                    yield descend(
+                        kernel.value_gradient_hessian, np.zeros(len(logs)), logs, _STEPS
+                    ).u
+
+
+class _Search:
+    def __init__(self, kernel: Kernel, logs: np.ndarray, climbs: int) -> None:
+        self.kernel, self.logs, self.climbs = kernel, logs, climbs
+        self.fits: list[Fit] = []
+
+    def climb(self, starts: Iterable[np.ndarray]) -> bool:
+        """Whether any of the starts led to a new mode."""
+        known = len(self.fits)
+        for start in islice(starts, self.climbs):
+            self.climbs -= 1
+            fit = _fit(self.kernel, start, self.logs)
+            if fit and all(_apart(fit, other) for other in self.fits):
+                self.fits.append(fit)
+        return len(self.fits) > known
+
+
 def survey(coordinates: Coordinates, work: int) -> Landscape:
     """It takes no seed, so one survey serves every run. `work` is the cost of one gradient."""
     size, logs, rng = coordinates.size, coordinates.bounded, np.random.default_rng(0)
-    affordable = int(min(_BUDGET / (_STEPS * (work * size + size**3)), _MOST_STARTS))
-    if size > _LARGEST or not affordable:
+    # With much data, a small part of the gradients that the chains will take.
+    budget = max(_BUDGET, 4000 * work)
+    climbs = int(min(budget / (_STEPS * (work * size / 2 + size**3 / 2)), _MOST_CLIMBS))
+    if size > _LARGEST or not climbs:
         return Landscape()
-    kernel = compile_kernel(Problem(-coordinates.log, coordinates.scope, coordinates.data))
-    starts, fits = [np.zeros(size), *_starts(rng, logs, _MOST_STARTS)][:affordable], []
-    # The search goes on for as long as it keeps finding new modes.
-    patience = 1 + 2 * len(_RADII) * (3 if size <= 4 else 1)
-    with np.errstate(all="ignore"):
-        for tried, start in enumerate(starts):
-            if tried >= patience:
-                break
-            try:
-                fit = _fit(kernel, start, logs)
-            except Unsupported:  # The formula has no second derivative that can be compiled.
-                return Landscape()
-            if fit and all(_apart(fit, other) for other in fits):
-                fits.append(fit)
-                patience = max(patience, (3 * tried + 24) * (len(fits) > 1))
-        fits.sort(key=lambda fit: -fit.log_mass)
+    problem = Problem(-coordinates.log, coordinates.scope, coordinates.data)
+    kernel = compile_kernel(problem)
+    search, probes = _Search(kernel, logs, climbs), int(min(budget / 30 / work, _MOST_PROBES))
+    with np.errstate(all="ignore"), one_thread(size):
+        try:
+            search.climb([np.zeros(size), *_component_modes(problem, logs), *_starts(rng, logs, 8)])
+        except Unsupported:  # The formula has no second derivative that can be compiled.
+            return Landscape()
+        # The search goes on for as long as it keeps finding new modes.
+        points = _starts(rng, logs, probes)
+        while (
+            search.fits
+            and probes > 1
+            and search.climb(_other_slopes(kernel, search.fits, points)[:4])
+        ):
+            pass
+        while len(search.fits) != 1 and search.climb(_starts(rng, logs, 24 + 4 * len(search.fits))):
+            pass
+        fits = sorted(search.fits, key=lambda fit: -fit.log_mass)
         kept = [fit for fit in fits[:_MOST_MODES] if fit.log_mass > fits[0].log_mass - _NEGLIGIBLE]
         return Landscape(tuple(kept), bool(kept) and _is_like(kernel, kept[0], rng))
 

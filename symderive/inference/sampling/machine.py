@@ -24,8 +24,8 @@ from symderive.core.scope import Declaration, Scope
 from symderive.inference.entries import Entries
 from symderive.inference.sampling.coordinates import Coordinates
 from symderive.inference.sampling.loops import exact, hamiltonian
-from symderive.inference.sampling.loops.basics import Block
-from symderive.inference.sampling.loops.jumps import Modes
+from symderive.inference.sampling.loops.basics import Block, Call
+from symderive.inference.sampling.loops.jumps import NO_MODES, Modes
 from symderive.inference.sampling.loops.sweeps import advance
 from symderive.inference.sampling.loops.variates import SCALAR_FAMILIES
 from symderive.inference.sampling.metric import Metric
@@ -33,6 +33,15 @@ from symderive.inference.sampling.routines import Routine
 from symderive.inference.sampling.scheme import Draw, Scheme
 
 _SITE = Declaration("drawn site")
+_NO_BLOCK = Block(
+    Call(0, 0),
+    Call(0, 0),
+    np.empty(0, np.int64),
+    0,
+    *Metric.diagonal(np.empty(0)),
+    np.empty(0),
+    np.empty((0, 0)),
+)
 
 
 class Mover:
@@ -217,7 +226,8 @@ def run(job: Job) -> Stretch:
     kept = np.empty((job.count, machine.size if job.tracing else machine.entries.size))
     slopes = np.empty((job.count, len(flowing.scale)) if job.tracing and flowing else (0, 0))
     diverged = np.zeros(job.count, bool)
-    updates = drawn, sliced, flowing, job.modes
+    # Each mix of updates is compiled apart, so Gibbs with and without a slice is made one mix.
+    updates = drawn, sliced or (drawn and _NO_BLOCK), flowing, job.modes or NO_MODES
     advance(chain.rng, chain.state, *updates, scratch, job.thin, kept, diverged, slopes)
     failures = drawn.updates["failures"] / drawn.updates["sites"].clip(1) if drawn else np.empty(0)
     return Stretch(chain, kept, diverged, slopes, failures)

@@ -35,7 +35,9 @@ def _stretched(scale: np.ndarray, variances: np.ndarray, directions: np.ndarray)
     variances = variances.clip(1e-14, 1e14)
     distance = np.abs(np.log(variances))
     order = np.argsort(-distance)[: max(_FEWEST_DIRECTIONS, _MOST_ENTRIES // len(scale))]
-    kept = order[distance[order] > np.log(1.3 if len(scale) <= 20 else 2)]
+    # Each direction slows every step, so after the first few one must matter more.
+    least = np.where(np.arange(len(order)) < _FEWEST_DIRECTIONS, 1.3 if len(scale) <= 20 else 2, 5)
+    kept = order[distance[order] > np.log(least)]
     return Metric(scale, np.ascontiguousarray(directions.T[kept]), np.sqrt(variances[kept]) - 1)
 
 

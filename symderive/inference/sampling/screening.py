@@ -25,11 +25,18 @@ def _correlation_times(draws: np.ndarray) -> np.ndarray:
     """
     lowest, highest = np.quantile(draws[:, :: -(-draws.shape[1] // 50)], [0.02, 0.98], axis=(0, 1))
     draws = draws.clip(lowest, highest) - lowest
-    variance = draws.var(axis=(0, 1))
-    times, lag, alive = np.ones(len(variance)), 1, variance > 0
-    while alive.any() and lag < draws.shape[1]:
-        gaps = draws[:, lag:] - draws[:, :-lag]
-        correlation = 1 - np.einsum("cde,cde->e", gaps, gaps) / gaps[..., 0].size / (2 * variance)
+    # The distance from the middle shows a chain that lingers in a tail.
+    draws = np.concatenate([draws, np.abs(draws - draws.mean(axis=(0, 1)))], axis=2)
+    draws = np.ascontiguousarray(np.moveaxis(draws, 2, 0))
+    variance = draws.var(axis=(1, 2))
+    times, lag, alive = (
+        np.ones(len(variance)),
+        1,
+        variance > 1e-20 * np.tile(highest - lowest, 2) ** 2,
+    )
+    while alive.any() and lag < draws.shape[2]:
+        gaps = draws[..., lag:] - draws[..., :-lag]
+        correlation = 1 - np.einsum("ecd,ecd->e", gaps, gaps) / gaps[0].size / (2 * variance)
         alive &= correlation > 0.07
         times += np.where(alive, 1.5 * max(lag, 4 / 3) * correlation, 0)
         lag *= 2

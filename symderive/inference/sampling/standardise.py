@@ -18,14 +18,14 @@ import numpy as np
 import sympy
 from sympy import Add, Expr, oo
 
-from symderive.core.arrays import Binder, MatrixFunction, Total, parts
+from symderive.core.arrays import Binder, Element, MatrixFunction, Total, parts
 from symderive.core.contractions import symbols_in
 from symderive.core.errors import Divergent, Unsupported
 from symderive.core.problem import Joint
 from symderive.core.scope import Declaration, Scope
 from symderive.derive.conditionals import conditional
 from symderive.derive.plates.gaussian import degree
-from symderive.derive.plates.summands import Summand, apart
+from symderive.derive.plates.summands import Summand, apart, occurrences
 from symderive.inference.sampling.coordinates import coordinates
 from symderive.inference.sampling.plan import Update
 from symderive.inference.sampling.routines import Routine
@@ -45,10 +45,19 @@ class Gaussian(NamedTuple):
     complete: bool
 
 
+def _degree(expr: Expr, variable: Declaration) -> float:
+    as_array = {} if variable.axes else {variable.symbol: Element(variable.symbol, 0)}
+    return degree(expr.xreplace(as_array), variable.symbol)
+
+
 def _is_elementwise_gaussian(term: Summand, variable: Declaration) -> bool:
     inner = (part for part in parts(term.core) if isinstance(part, Binder | MatrixFunction))
     coupled = variable.axes and any(variable.symbol in symbols_in(part) for part in inner)
-    return not coupled and degree(term.core, variable.symbol) <= 2
+    # A gathered term would put a pass over the data into each element's mean.
+    gathered = any(
+        not at.is_Symbol for each in occurrences(term.core, variable.symbol) for at in each.indices
+    )
+    return not coupled and not gathered and _degree(term.core, variable) <= 2
 
 
 def _gaussian(joint: Joint, variable: Declaration, taken: set[sympy.Symbol]) -> Gaussian | None:
@@ -69,12 +78,26 @@ def _gaussian(joint: Joint, variable: Declaration, taken: set[sympy.Symbol]) -> 
         return None
     mean, variance = map(sympy.S, (found.arguments["mean"], found.arguments["variance"]))
     others = {each.symbol for each in joint.scope.variables}
-    curved = any(degree(mean, each) > 1 for each in others)
+    curved = any(_degree(mean, each) > 1 for each in joint.scope.variables)
     return (
         Gaussian(variable, mean, variance, len(own) == len(terms))
         if curved or symbols_in(variance) & others
         else None
     )
+
+
+def _from_prior(joint: Joint, variable: Declaration, taken: set[sympy.Symbol]) -> Gaussian | None:
+    """A heavier-tailed prior with a varying scale makes the same funnel, and has the same cure."""
+    others = {each.symbol for each in joint.scope.variables}
+    for statement in joint.statements:
+        is_own = statement.target == variable.element and not statement.limits
+        if is_own and statement.family in ("StudentT", "Laplace"):
+            location, scale = (dict(statement.parameters)[name] for name in ("location", "scale"))
+            used = symbols_in(location) | symbols_in(scale)
+            if symbols_in(scale) & others and not used & {variable.symbol, *taken}:
+                alone = len(apart(joint.log.expr, variable.symbol)[0]) == 1
+                return Gaussian(variable, location, scale**2, alone)
+    return None
 
 
 def gaussians(joint: Joint) -> list[Gaussian]:
@@ -88,12 +111,13 @@ def gaussians(joint: Joint) -> list[Gaussian]:
         and each.symbol not in bounded
     ]
     # Of scalars the later come first, as a model declares a variable after those it depends on.
-    loose = sorted(loose[::-1], key=lambda each: -prod(joint.data.shape(each)))
+    loose = sorted(loose, key=lambda each: prod(joint.data.shape(each)))[::-1]
     found: list[Gaussian] = []
-    for variable in loose[:_MOST_VARIABLES]:
-        if variable.axes or not (found and found[0].variable.axes):
-            if one := _gaussian(joint, variable, {each.variable.symbol for each in found}):
-                found.append(one)
+    # Beside arrays, a scalar's conditional would sum over them and gain little.
+    for variable in ([each for each in loose if each.axes] or loose)[:_MOST_VARIABLES]:
+        taken = {each.variable.symbol for each in found}
+        if one := _gaussian(joint, variable, taken) or _from_prior(joint, variable, taken):
+            found.append(one)
     return found
 
 

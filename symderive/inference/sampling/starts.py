@@ -10,6 +10,7 @@ import numpy as np
 
 from symderive.core.errors import Unsupported
 from symderive.inference.entries import Named
+from symderive.inference.sampling.algebra import one_thread
 from symderive.inference.sampling.coordinates import Coordinates, coordinates
 from symderive.inference.sampling.landscape import Landscape, survey
 from symderive.inference.sampling.loops import hamiltonian
@@ -51,7 +52,8 @@ class Sampler:
     def metrics(self) -> list[Metric]:
         if self.landscape.gaussian:
             root = self.landscape.fits[0].root
-            return [Metric.of_covariance(root @ root.T)]
+            with one_thread(len(root)):
+                return [Metric.of_covariance(root @ root.T)]
         return [Metric.diagonal(np.ones(mover.size)) for mover in self.machine.movers]
 
     def chain(self, rng: np.random.Generator, start: Any) -> Chain:
@@ -112,7 +114,7 @@ class Sampler:
             if self.landscape.gaussian and wanted is None:
                 # Wider than the fit, so that chains which fail to mix will disagree.
                 spread = 1.5 * 0.8**attempt * rng.standard_normal(mover.size)
-                state[mover.place] = fits[0].centre + fits[0].root @ spread
+                state[mover.place] = fits[0].centre + (fits[0].root * spread).sum(axis=1)
             else:
                 state[mover.place] = _point(mover.coordinates, rng, attempt, wanted)
             mover.publish(state)

@@ -24,9 +24,11 @@ from symderive.inference.sampling.starts import Sampler
 
 # The share of draws that must be effective, and the share that thinning aims for.
 _SOUND, _THINNED_TO, _MOST_THINNING = 0.15, 0.4, 200
+# A sampler this efficient is only slow, and thinning it is cheaper than deriving another.
+_WORKABLE = 0.04
 _SHORTEST_TRIAL, _LONGEST_TRIAL = 250, 1000
 # Roughly the nanoseconds that further candidates may take, and that thinning may.
-_BUDGET = 2e10
+_BUDGET = 1e10
 _ACCEPTANCE, _CAUTIOUS_ACCEPTANCES = 0.8, (0.95, 0.99)
 
 _derived: WeakKeyDictionary[Joint, dict[Hashable, Any]] = WeakKeyDictionary()
@@ -150,11 +152,17 @@ class Strategy:
                     sampler = leader.chains.sampler
                     yield Candidate(title, lambda sampler=sampler: sampler, target)  # type: ignore[misc]
                     leader = self.trials[-1]
-        if automatic and not gibbs_first:
+        if automatic and not gibbs_first and self._needs_another():
             yield gibbs
         small = sum(math.prod(self.joint.data.shape(each)) for each in variables) <= 20
-        if automatic and small and not mixed:
+        if automatic and small and not mixed and self._needs_another():
             yield sliced
+
+    def _needs_another(self) -> bool:
+        if not self.trials:
+            return True
+        workable = not self.best.divergences and self.best.efficiency >= _WORKABLE
+        return not workable and self._can_afford(self.best, 1)
 
     def _can_afford(self, trial: Trial, times: float) -> bool:
         sweeps = self.settings.chains * (self.settings.warmup + trial.chains.done)

@@ -8,7 +8,7 @@ import symderive as sd
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
-def example_data():
+def made_up_data():
     rng = np.random.default_rng(5)
     X = rng.normal(size=(40, 4))
     y = X @ [2, 0, -1, 0] + rng.normal(size=40)
@@ -84,12 +84,16 @@ def example_data():
 
 
 @pytest.fixture(scope="session")
-def example():
+def example(example_data):
     """An example model by name, with made-up data."""
-    data = example_data()
-    return lambda name: sd.model(EXAMPLES / f"{name}.model").given(**data[name])
+    return lambda name: sd.model(EXAMPLES / f"{name}.model").given(**example_data[name])
 
 
 @pytest.fixture(scope="session")
 def lecture():
     return sd.Density("x^2 exp(-x y^2 - y^2 + 2y - 4x)", over="x > 0, y")
+
+
+@pytest.fixture(scope="session")
+def example_data():
+    return made_up_data()

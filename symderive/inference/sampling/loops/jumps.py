@@ -19,6 +19,7 @@ class Modes(NamedTuple):
     log_volumes: np.ndarray
 
 
+NO_MODES = Modes(np.empty((0, 0)), np.empty((0, 0, 0)), np.empty((0, 0, 0)), np.empty(0))
 _BEFORE, _OFFSET, _WHITE, _OUT = range(4)
 
 
@@ -34,7 +35,7 @@ def _distance(modes: Modes, mode: int, position: np.ndarray, work: np.ndarray) -
 
 
 @compiled
-def nearest(modes: Modes, position: np.ndarray, work: np.ndarray) -> int:
+def _nearest(modes: Modes, position: np.ndarray, work: np.ndarray) -> int:
     best, least = 0, np.inf
     for mode in range(len(modes.centres)):
         distance = _distance(modes, mode, position, work)
@@ -46,7 +47,7 @@ def nearest(modes: Modes, position: np.ndarray, work: np.ndarray) -> int:
 @compiled
 def jump(rng: Generator, block: Block, modes: Modes, state: np.ndarray) -> None:
     size, work, position = len(block.scale), block.work, state[block.first :]
-    here, there = nearest(modes, position, work), int(rng.random() * len(modes.centres))
+    here, there = _nearest(modes, position, work), int(rng.random() * len(modes.centres))
     if here == there:
         return
     level = log_density(block, state, work[_OUT]) - rng.standard_exponential()
@@ -56,5 +57,5 @@ def jump(rng: Generator, block: Block, modes: Modes, state: np.ndarray) -> None:
     for i in range(size):
         position[i] = modes.centres[there, i] + dot(modes.roots[there, i], work[_WHITE], size)
     # The move is its own reverse only if it lands in the region of the mode that it aimed at.
-    if nearest(modes, position, work) != there or log_density(block, state, work[_OUT]) <= level:
+    if _nearest(modes, position, work) != there or log_density(block, state, work[_OUT]) <= level:
         copy(work[_BEFORE], position, size)

@@ -24,7 +24,7 @@ def _loop(edition: int) -> Callable[..., int]:
         exact: Exact | None,
         sliced: Block | None,
         flowing: Block | None,
-        modes: Modes | None,
+        modes: Modes,
         scratch: np.ndarray,
         thin: int,
         kept: np.ndarray,
@@ -42,12 +42,12 @@ def _loop(edition: int) -> Callable[..., int]:
                 if exact is not None:
                     update_all(rng, exact, state)
                     moved = True
-                if sliced is not None:
+                if sliced is not None and len(sliced.scale):
                     scan(rng, sliced, state)
                     publish(sliced, state, scratch)
                     moved = True
                 if flowing is not None:
-                    if modes is not None:
+                    if len(modes.centres):
                         jump(rng, flowing, modes, state)
                         moved = True
                     diverged[row] |= transition(rng, flowing, state, moved)
