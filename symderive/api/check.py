@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice, product
@@ -10,7 +10,8 @@ from typing import Any
 
 import sympy
 
-from symderive.api.claim_context import claim_context, with_subscripts
+from symderive.api.claim_context import claim_context
+from symderive.api.claim_spellings import joined_names, split, with_subscripts, with_transposes
 from symderive.checker.decide import decide
 from symderive.checker.verdict import Verdict
 from symderive.core.errors import InputError
@@ -23,6 +24,10 @@ from symderive.notation.tree import Node
 from symderive.reference.context import Context
 from symderive.repair.search import repair
 
+Spelling = Callable[[Node], Node]
+Pair = tuple[Node, Node]
+
+_WORST_FIRST = ("refuted", "undecided", "confirmed", "proved")
 _WORK = 4_000_000
 _MOST_READINGS = 6
 
@@ -61,81 +66,58 @@ def check(
     """
     if isinstance(claim, str):
         source, syntax = claim, syntax or syntax_of(claim)
-        chains = [with_subscripts(each) for each in readings(claim, syntax)]
+        chains = readings(claim, syntax)
     elif isinstance(claim, sympy.core.relational.Relational):
-        source, chains = "", [from_sympy(claim)]
+        source, syntax, chains = "", "latex", (from_sympy(claim),)
     else:
         hint = 'Give text such as "x^2 = x x", or SymPy\'s Eq(left, right, evaluate=False).'
         raise InputError(f"A claim cannot be a {type(claim).__name__}.", hint)
-    if not isinstance(chains[0], tree.Chain):
+    if not isinstance(first := chains[0], tree.Chain):
         hint = "Write one chain of relations, such as a = b ≤ c, and put conditions in `where`."
-        raise InputError("This is not a claim.", hint, chains[0].span, source)
-    context, known = claim_context(claim, chains[0], where, define or {}, over)
-    chains = [each for each in chains if len(getattr(each, "signs", ())) == len(chains[0].signs)]
-    usage = Usage([*chains[0].sides, *known])
+        raise InputError("This is not a claim.", hint, first.span, source)
+    context, known = claim_context(claim, with_subscripts(first), where, define or {}, over)
+    spellings = _spellings(first, context) if syntax == "text" else [lambda node: node]
     verdicts = []
-    for at, sign in enumerate(chains[0].signs):
-        pairs = _pairs(
-            usage, [each.sides[at : at + 2] for each in chains], syntax == "text", context
-        )  # type: ignore[attr-defined]
-        mend = partial(
-            repair, context=context, source=source, syntax=syntax or "text", prepare=with_subscripts
-        )
-        verdicts.append(_of_link(pairs, sign.relation, context, mend))
-    return min(
-        verdicts,
-        key=lambda each: ["refuted", "undecided", "confirmed", "proved"].index(each.status),
-    )
+    for at, sign in enumerate(first.signs):
+        links = [c.sides[at : at + 2] for c in chains if getattr(c, "signs", ()) == first.signs]  # type: ignore[attr-defined]
+        usage = Usage([*map(spellings[0], first.sides), *known])
+        pairs = (pair for link in links for pair in _pairs(usage, link, spellings))
+        verdict, left, right = _likeliest(pairs, sign.relation, context)
+        if verdict.status == "refuted":
+            mended = repair(left, sign.relation, right, context, source, syntax, spellings[0])
+            verdict = replace(verdict, repair=mended)
+        verdicts.append(verdict)
+    return min(verdicts, key=lambda each: _WORST_FIRST.index(each.status))
 
 
-def _pairs(
-    usage: Usage, written: list, is_text: bool, context: Context
-) -> Iterator[tuple[Node, Node]]:
-    """Each plausible reading of two sides, likeliest first."""
-    for sides in written:
-        lefts, rights = map(usage.readings, sides)
-        yield from dict.fromkeys(
-            [(lefts[0], rights[0]), (lefts[-1], rights[-1]), *product(lefts, rights)]
-        )
-        names = {
-            part.text for side in sides for part in tree.walk(side) if isinstance(part, tree.Name)
-        }
-        stated = {*context.shapes, *(tree.flat_name(each.target) for each in context.definitions)}
-        joined = {name for name in names - stated if len(name) > 1 and set(name) <= names | stated}
-        if is_text and joined:
-            yield _split(lefts[0], joined), _split(rights[0], joined)
+def _spellings(claim: Node, context: Context) -> list[Spelling]:
+    """The ways to take plain text, likeliest first."""
+    stated = {*context.shapes, *(tree.flat_name(d.target) or "" for d in context.definitions)}
+    has_transposes = "T" not in stated and with_transposes(claim) != claim
+
+    def spelled(node: Node, joined: frozenset[str]) -> Node:
+        return split(with_subscripts(with_transposes(node) if has_transposes else node), joined)
+
+    choices = dict.fromkeys([joined_names(claim, stated), frozenset()])
+    return [partial(spelled, joined=joined) for joined in choices]
 
 
-def _split(node: Node, joined: set[str]) -> Node:
-    """`node` with each name like xy read as x y. A power then belongs to the last letter."""
-    base = node.base if isinstance(node, tree.Power) else node
-    if not isinstance(base, tree.Name) or base.text not in joined:
-        return tree.rebuild(node, lambda child: _split(child, joined))
-    *first, last = map(tree.Name, base.text)
-    final = (
-        tree.Power(last, _split(node.exponent, joined)) if isinstance(node, tree.Power) else last
-    )
-    return tree.Product((*first, final), ("",) * len(first))
+def _pairs(usage: Usage, link: tuple[Node, ...], spellings: list[Spelling]) -> Iterator[Pair]:
+    for spelling in spellings:
+        lefts, rights = (usage.readings(spelling(side)) for side in link)
+        likeliest = [(lefts[0], rights[0]), (lefts[-1], rights[-1])]
+        yield from dict.fromkeys([*likeliest, *product(lefts, rights)])
 
 
-def _of_link(
-    pairs: Iterator[tuple[Node, Node]], relation: str, context: Context, mend: Any
-) -> Verdict:
-    failed = []
+def _likeliest(
+    pairs: Iterator[Pair], relation: str, context: Context
+) -> tuple[Verdict, Node, Node]:
+    """The first reading that holds, or else the likeliest."""
+    failed: list[tuple[Verdict, Node, Node]] = []
     for left, right in islice(pairs, _MOST_READINGS):
         verdict = decide(left, relation, right, context, _WORK)
         if verdict.holds:
-            return (
-                verdict
-                if not failed
-                else replace(verdict, assumed=(*verdict.assumed, _read_as(left, relation, right)))
-            )
+            meant = [f"it means {to_text(left)} {relation} {to_text(right)}"] if failed else []
+            return replace(verdict, assumed=(*verdict.assumed, *meant)), left, right
         failed.append((verdict, left, right))
-    verdict, left, right = failed[0]
-    if verdict.status != "refuted":
-        return verdict
-    return replace(verdict, repair=mend(left, relation, right))
-
-
-def _read_as(left: Node, relation: str, right: Node) -> str:
-    return f"it means {to_text(left)} {relation} {to_text(right)}"
+    return failed[0]

@@ -11,8 +11,9 @@ from typing import Any
 
 import sympy
 
+from symderive.api.claim_spellings import with_subscripts, with_transposes
 from symderive.api.facade import Facade
-from symderive.core.errors import InputError, Span
+from symderive.core.errors import InputError
 from symderive.core.names import canonical
 from symderive.core.problem import Data
 from symderive.core.scope import Scope
@@ -25,27 +26,8 @@ from symderive.notation.tree import Node
 from symderive.reference.context import Context, Definition, Law, Shape
 from symderive.reference.scopes import context_of
 
-_INDEXED = re.compile(r"([^\W_]+)_(\d+|[ijk]{1,3}|[a-z])")
 _INDEPENDENT = re.compile(r"\s+(?:are\s+)?(independent|iid)$")
 _MOST_DATA = 2500
-
-
-def with_subscripts(node: Node) -> Node:
-    """Plain text's x_i and x_1 as LaTeX's, so that a sum over i reaches them."""
-    if isinstance(node, tree.Name) and (match := _INDEXED.fullmatch(node.text)):
-        stem, label = match.groups()
-        start, end = node.span
-        place = Span(end - len(label), end)
-        scripts = (
-            [tree.Number(Fraction(label), span=place)]
-            if label.isdigit()
-            else [tree.Name(c, span=place) for c in label]
-        )
-        if not (label.isdigit() and label != str(int(label))):
-            return tree.Subscript(
-                tree.Name(stem, span=Span(start, place.start - 1)), (*scripts,), span=node.span
-            )
-    return tree.rebuild(node, with_subscripts)
 
 
 def _joined(first: Context, second: Context) -> Context:
@@ -93,7 +75,7 @@ def _declared(where: str) -> Context:
     integers, random = set(), set()
     for written in _declarations(where, independent):
         if written.condition is not None:
-            match condition := with_subscripts(written.condition):
+            match condition := with_transposes(with_subscripts(written.condition)):
                 case tree.Chain((target, family), (tree.Sign("∼"),)):
                     laws.append(Law(target, family))
                 case tree.Chain(sides, (tree.Sign("⊥"), *_)):
@@ -165,7 +147,9 @@ def _defined(target: Node, value: Any) -> Context:
     if isinstance(value, Facade):
         return _of_facade(target, value)
     if isinstance(value, str):
-        return Context(definitions=(Definition(target, with_subscripts(parse(value))),))
+        return Context(
+            definitions=(Definition(target, with_transposes(with_subscripts(parse(value)))),)
+        )
     if isinstance(value, Real) and not isinstance(value, sympy.Basic) and abs(value) < float("inf"):
         return Context(definitions=(Definition(target, number(Fraction(str(value)))),))
     if not isinstance(value, sympy.Basic | sympy.MatrixBase):

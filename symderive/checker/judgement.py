@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -84,6 +85,12 @@ def doubts_of(model: Model) -> list[str]:
             doubts += [f"the distribution of {name} is not used" for name in model.lawful]
     if "±" in model.names and not all("±" in side.names for side in model.sides):
         doubts.append("± leaves the sign open")
+    if "i" in model.names and not variables["i"].integer and "i" not in model.reader.context.shapes:
+        doubts.append("i may be the imaginary unit")
+    primed = (name for name in sorted(model.names) if re.fullmatch(r"[fghuvy]+(_prime)+", name))
+    doubts += [
+        f"{name} may be a derivative" for name in primed if not model.reader.context.complete
+    ]
     slots = {(part.data[0], len(part.args)) for part in model.parts if part.op == "var"}
     for name, rank in sorted(slots):
         if variables[name].structure == "orthogonal":

@@ -110,13 +110,15 @@ class Plan:
     def _is_never_real(self, lopsided: list) -> bool:
         """Whether one side had a value time and again, and the other never."""
         names = self.model.names
+        if any("power" in str(each) for each in lopsided):
+            return False  # The author may mean a complex root, or the real cube root.
         is_same_side = len({isinstance(each.finding.left, NoValue) for each in lopsided}) == 1
         return is_same_side and len(names) <= 2 and len(lopsided) >= (8 if names else 1)
 
     def _finely(self, trial: Trial, start: float) -> tuple[Point, Finding] | None:
         """One more look at many digits, for a difference as slight as e^-1000."""
         point = trial.agreed[-1][0]
-        is_cheap = start - current_budget().left < 400 and not self.model.traits
+        is_cheap = start - current_budget().left < 150 * len(trial.agreed) and not self.model.traits
         if not is_cheap or point.solved or is_rough(point) or not self.model.ops & {"call", "pow"}:
             return None
         with precision(_FINE_BITS):

@@ -76,6 +76,12 @@ class Model:
         literals = {abs(part.data) for part in self.parts if part.op == "number"}
         return sorted(literals | {terms.ZERO.data, terms.ONE.data})
 
+    @cached_property
+    def has_elements(self) -> bool:
+        """Whether the work grows with the sizes."""
+        is_indexed = any(part.op == "var" and part.args for part in self.parts)
+        return is_indexed or bool(self.shapes and self.shapes.arrays)
+
     def _shapes(self, groups: list[list[Term]]) -> Shapes | None:
         reader = self.reader
         others = [*self.equations, *self.ties, *([check] for check in self.checks)]

@@ -152,8 +152,8 @@ class Point:
             if is_fresh:
                 top = min(count, 4) + self.number % 2 + (count == 1) * (self.number % 3)
                 usual = 2 + (top - 1 - rank) % top
-            if self.regime == "far" and count == 1 and not indices:
-                usual = 6 + chance % 4
+            if self.regime in ("far", "edge") and count == 1 and not indices:
+                usual = 2 + chance % 5 if self.model.has_elements else 1 + chance % 40
         elif variable.indexes and is_fresh:
             rank, _ = self._rank(name, "indexes")
             stride = 1 if self.assumes("distinct") else self.number // 2 + 1
@@ -162,9 +162,13 @@ class Point:
             span = max(upper - first + 1, 1) if upper is not None else 2 if has_sizes else 4
             usual = first + (self.number + rank * stride) % span
         elif lower is not None and upper is not None:
-            usual = lower + chance % max(min(upper - lower + 1, 9), 1)
+            usual = lower + chance % max(upper - lower + 1, 1)
         elif variable.indexes:
             usual = 1 + chance % 2
+        elif self.regime in ("far", "edge", "signed"):
+            usual = (lower if lower is not None else -3) + chance % (
+                40 if self.regime == "far" else 9
+            )
         else:
             usual = 4 + chance % 4 if name in ("n", "N") else (self.regime == "simple") + chance % 4
         if lower is not None and usual < lower:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
 from itertools import combinations
 
 from symderive.core.names import GREEK
@@ -34,6 +35,19 @@ def is_capital(name: str) -> bool:
     return letter[:1].isupper() and (len(letter) == 1 or letter in GREEK)
 
 
+@lru_cache(maxsize=1024)
+def _picks(binder: Term) -> list[tuple[Term, int]]:
+    """Each element that a binder's index picks, shifted or not, and in which argument."""
+    found = []
+    for part in terms.subterms(binder.args[0]):
+        for at, index in enumerate(part.args if part.op in ("var", "entry") else ()):
+            while index.op == "add" and index.args[1].op == "number":
+                index = index.args[0]
+            if index.op == "bound" and index.level == binder.binds and (at or part.op == "var"):
+                found.append((part, at))
+    return found
+
+
 class Shapes:
     """One attempt to make every operation conform, given which slots are arrays.
 
@@ -48,7 +62,6 @@ class Shapes:
         self.value: dict[int, Term | list[int]] = {0: terms.ONE}
         self.pairs: dict[Hashable, Pair] = {}
         self.axes: dict[Hashable, int] = {}
-        self.ranges: dict[int, tuple[Term, Term]] = {}
         self.defaults: list[tuple[int, Term]] = []
         self.ties: dict[str, int] = {}
         self.conflicts = 0
@@ -125,9 +138,9 @@ class Shapes:
 
     def of(self, term: Term) -> Pair:
         if term not in self.pairs:
-            if term.op in ("sum", "prod", "tabulate", "largest", "smallest"):
-                self.ranges[term.binds] = term.args[1], term.args[2]
             self.pairs[term] = self.infer(term)
+            if term.op in ("sum", "prod", "tabulate", "largest", "smallest"):
+                self.run_along(term)
         return self.pairs[term]
 
     def of_slot(self, slot: Slot) -> Pair:
@@ -149,22 +162,20 @@ class Shapes:
                 self.unify(*pair)
         return self.pairs[slot]
 
-    def indexed(self, size: int, index: Term) -> None:
-        """Note that `index` runs along an axis."""
-        while index.op == "add" and index.args[1].op == "number":
-            index = index.args[0]
-        if index.op == "bound" and index.data[1] in self.ranges:
-            first, last = self.ranges[index.data[1]]
+    def run_along(self, binder: Term) -> None:
+        """The range of an index is, or suggests, the size of each axis that it picks from."""
+        first, last = binder.args[1:]
+        is_fixed = not last.free and not last.traits & terms.INFINITE
+        for pick, at in _picks(binder):
+            if pick.op == "var":
+                size = self.axis((pick.data[0], len(pick.args), at))
+            else:
+                size = self.of(pick.args[0])[at - 1]
             if last.op == "axis":
                 self.unify(size, self.axis(last))
-            elif (
-                not last.free
-                and not last.traits & terms.INFINITE
-                and first in (terms.ZERO, terms.ONE)
-            ):
-                self.defaults.append(
-                    (size, last if first is terms.ONE else terms.add(last, terms.ONE))
-                )
+            elif is_fixed and first in (terms.ZERO, terms.ONE):
+                length = last if first is terms.ONE else terms.add(last, terms.ONE)
+                self.defaults.append((size, length))
 
     def link_elements(self) -> None:
         """x_i runs along the vector x, and A_ij along both axes of the matrix A."""
@@ -183,9 +194,9 @@ class Shapes:
     def infer(self, term: Term) -> Pair:
         op, args = term.op, term.args
         if op in ("var", "bound"):
-            for at, index in enumerate(args):
-                self.scalars([index])
-                self.indexed(self.axis((term.data[0], len(args), at)), index)
+            for at in range(len(args)):
+                self.axis((term.data[0], len(args), at))
+            self.scalars(args)
             return self.of_slot(slot) if (slot := slot_of(term)) else SCALAR
         if op in _LIKE_FIRST:
             pair = self.of(args[0])
@@ -252,8 +263,6 @@ class Shapes:
                 rows, columns = pairs[0]
                 return (rows, rows) if self.find(columns) == 0 else (rows, 0)
             case "entry":
-                for size, index in zip(pairs[0], args[1:], strict=False):
-                    self.indexed(size, index)
                 if len(args) == 2:
                     self.unify(pairs[0][1], 0)
             case "vec" | "kronecker":

@@ -68,8 +68,9 @@ def _past_infinity(op: str, args: tuple[Term, ...], data: Any, traits: int) -> i
 _TERMS: WeakValueDictionary[Hashable, Term] = WeakValueDictionary()
 
 
-def term(op: str, *args: Term, data: Hashable = None) -> Term:
-    key = (op, args, data)
+def term(op: str, *args: Term, data: Any = None) -> Term:
+    # An fmpq hashes slowly, and not at all while Python is shutting down.
+    key = (op, args, (int(data.p), int(data.q)) if op == "number" else data)
     found = _TERMS.get(key)
     if found is None:
         found = _TERMS[key] = Term(op, args, data)

@@ -151,6 +151,10 @@ def _reduction(reader: Reader, node: tree.Reduction, frame: Frame) -> Term:
             return terms.add(*items) if kind == "sum" else terms.multiply(*items)
     if not is_counted or kind not in ("sum", "prod", "largest", "smallest"):
         return _over_a_set(reader, replace(node, over=over), frame)
+    if (other := _second_index(reader, node, frame)) and not reader.flipped(
+        f"{other.text} is fixed"
+    ):
+        return _reduction(reader, replace(node, body=node, over=tree.Range(other)), frame)
     inner, bound, first, last = _counted(reader, over, node.body, frame)
     test = terms.ONE
     if over.condition is not None:
@@ -172,6 +176,16 @@ def _reduction(reader: Reader, node: tree.Reduction, frame: Frame) -> Term:
                 reader.doubt("the support of a summed distribution is not known")
                 del reader.variables[part.data[0]].supports[slot]
     return term(kind, body, first, last, data=bound.data)
+
+
+def _second_index(reader: Reader, node: tree.Reduction, frame: Frame) -> tree.Name | None:
+    """The j of a sum over i < j, if nothing else gives it a value."""
+    for part in tree.walk(node.over.condition) if node.over.condition else ():
+        if isinstance(part, tree.Name) and part != node.over.variable and part.text in "ijkl":
+            uses = [sum(each == part for each in tree.walk(root)) for root in (node, *reader.sides)]
+            if part.text not in frame.bindings and uses[0] == sum(uses[1:]):
+                return part
+    return None
 
 
 def _index_of(body: Node) -> Node:

@@ -106,7 +106,9 @@ def moment(reader: Reader, node: Node, frame: Frame) -> Term:
 
     def covariance(first: Node, second: Node) -> Term:
         pair = [tree.Sum((each, tree.Negate(mean(each)))) for each in (first, second)]
-        return expectation(reader, tree.Listing("outer", (*pair,)), given, frame)
+        if reader.has_matrices:
+            return expectation(reader, tree.Listing("outer", (*pair,)), given, frame)
+        return reader.read(mean(tree.Product((*pair,), ("*",))), frame)
 
     first, second = arguments[0], arguments[-1]
     if kind == "std":
@@ -169,6 +171,8 @@ def probability(reader: Reader, node: Apply, frame: Frame) -> Term | None:
     is_inequality = (isinstance(e, tree.Chain | tree.Logic) and not tree.keyword(e) for e in events)
     if not any(is_inequality) and not _has_sets(reader):
         return None
+    if len(events) == 1 and not given and (found := laws.mean_by_law(reader, events[0], frame)):
+        return found
     inner, outcome = frame.deeper()
     inner = replace(inner, outcome=outcome)
     happens, test = (

@@ -168,31 +168,40 @@ def _by_convention(
     return reader.read(survey(convention.body)[0], frame.binding(bindings))
 
 
-def mean_by_law(reader: Reader, body: Node, frame: Frame) -> Term | None:
-    """The mean of a function of one scalar random variable whose distribution is stated."""
-    census = survey(body)[1]
-    random = census.stems & reader.random
-    for law in reader.context.laws if len(random) == 1 and not frame.outcome else ():
-        row = _row_of(law.family) if isinstance(law.family, Apply) else None
-        if (
-            row is None
-            or stem_of(law.target) not in random
-            or not isinstance(law.target, tree.Name)
-        ):
-            continue
-        assert isinstance(law.family, Apply)
-        parameters = law.family.arguments
-        is_defined = any((stem, 0) in reader.glossary.names for stem in census.stems)
-        if len(parameters) != _needed(row) or reader.has_matrices or is_defined:
-            continue
-        if not reader.flipped(BY_LAW):
-            return None
-        inner, bound = binders.bind(reader, law.target, frame, shaped=False)
-        weight = _density(reader, row, bound, parameters, frame.under(inner))
-        form = _form(row, _keywords(reader, row, parameters))
-        values = {f"a{k}": Argument(_value(each), frame) for k, each in enumerate(parameters)}
-        inside = reader.read(body, inner)
-        return binders.definite(
-            reader, terms.multiply(weight, inside), bound, form.support, frame.binding(values)
-        )
+def _law_of(reader: Reader, name: str) -> tuple[str, tuple[Node, ...]] | None:
+    """The row and the parameters of a scalar's stated distribution, if they are not random."""
+    for law in reversed(reader.context.laws):
+        if stem_of(law.target) == name and isinstance(law.target, tree.Name):
+            row = _row_of(law.family) if isinstance(law.family, Apply) else None
+            parameters = getattr(law.family, "arguments", ())
+            is_fixed = not survey(law.family)[1].stems & reader.random
+            return (
+                (row, parameters) if row and len(parameters) == _needed(row) and is_fixed else None
+            )
     return None
+
+
+def mean_by_law(reader: Reader, body: Node, frame: Frame) -> Term | None:
+    """The mean of a function of one or two independent scalars whose distributions are stated."""
+    stems = survey(body)[1].stems
+    random = sorted(stems & reader.random)
+    laws = [law for name in random if (law := _law_of(reader, name))]
+    is_apart = len(random) == 1 or any(set(random) <= group for group in reader.context.independent)
+    is_defined = any((stem, 0) in reader.glossary.names for stem in stems)
+    if not 0 < len(laws) == len(random) <= 2 or not is_apart or is_defined:
+        return None
+    if reader.has_matrices or frame.outcome or not reader.flipped(BY_LAW):
+        return None
+
+    def integrated(at: int, frame: Frame) -> Term:
+        if at == len(laws):
+            return reader.read(body, frame)
+        row, parameters = laws[at]
+        inner, bound = binders.bind(reader, tree.Name(random[at]), frame, shaped=False)
+        weight = _density(reader, row, bound, parameters, frame.under(inner))
+        support = _form(row, _keywords(reader, row, parameters)).support
+        values = {f"a{k}": Argument(_value(each), frame) for k, each in enumerate(parameters)}
+        weighted = terms.multiply(weight, integrated(at + 1, inner))
+        return binders.definite(reader, weighted, bound, support, frame.binding(values))
+
+    return integrated(0, frame)

@@ -222,7 +222,9 @@ def _standard(reader: Reader, node: Node, name: str, frame: Frame) -> Term | Non
     if stem.endswith("_bar") and isinstance(_spine(node)[-2:][0], tree.Accent):
         return _mean(reader, node, frame)
     if stem == "delta" and len(scripts) == 2 and ("delta", 1, 0) not in census.indexed:
-        if {("delta", 2, 0), ("delta", 2, 1)} <= census.indexed and reader.flipped(_KRONECKER):
+        if {("delta", 2, 0), ("delta", 2, 1)} <= census.indexed and not reader.flipped(
+            _NO_KRONECKER
+        ):
             return terms.compare(
                 reader.read(scripts[0], frame), "=", reader.read(scripts[1], frame)
             )
@@ -248,7 +250,7 @@ def _standard(reader: Reader, node: Node, name: str, frame: Frame) -> Term | Non
     return None
 
 
-_KRONECKER = "delta with two indices is Kronecker's"
+_NO_KRONECKER = "delta with two indices is not Kronecker's"
 
 
 def _is_size(script: Node) -> bool:
