@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_args
 
 from symderive.core.display import Block, Described, Text
+from symderive.documents.output.page import as_page
+from symderive.documents.output.text import as_text
 
 Status = Literal["proved", "confirmed", "refuted", "suspect", "undecided", "given", "unread"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -81,8 +83,11 @@ class Report(Described):
         return tuple(step for step in self.steps if step.status == "refuted")
 
     def describe(self) -> list[Block]:
-        counted = ", ".join(f"{n} {status}" for status, n in self.counts.items() if n)
-        return [Text(f"{self.path}: {counted or 'no steps'}")]
+        return [Text(as_text([self]))]
+
+    def to_html(self) -> str:
+        """One self-contained page with every step typeset and marked."""
+        return as_page([self])
 
     def to_dict(self) -> dict[str, Any]:
         return {**asdict(self), "counts": self.counts}

@@ -1,0 +1,162 @@
+"""How a page writes its named densities, and what common symbols mean if it does not say."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from symderive.core.names import canonical
+from symderive.documents.passages import Page, Passage
+from symderive.documents.quantities import ZERO, arguments, is_named, letter, relation, stem, stems
+from symderive.notation import tree
+from symderive.notation.parser import parse
+from symderive.notation.resolve import resolve
+from symderive.notation.tree import Node
+from symderive.reference.context import Assumption, Definition
+
+_NAMING = re.compile(r"(?:distribution|density|pdf|law)\s+(\w+|⟦\d+⟧)\s*(?:[:,]|is|has)", re.I)
+
+
+def _spelled_out(passage: Passage) -> Definition | None:
+    """``Gam(t; k, θ) = ...``, with names for all its arguments."""
+    target, body = passage.sides[0].tree, passage.sides[1].tree
+    own, given = arguments(target) if target else ((), ())
+    if target is None or body is None or len(own) != 1 or not given:
+        return None
+    is_plain_density = letter(target) in ("p", "P", "q", "f", "g", "pi", "L", "Pr")
+    is_formal = all(is_named(one) and stems(one) <= stems(body) for one in own + given)
+    return Definition(target, body) if is_formal and not is_plain_density else None
+
+
+def _named_in_words(passage: Passage, uses: dict[str, tree.Apply], page: Page) -> Definition | None:
+    """ "The Gamma distribution Γ: f(t) = ...", whose parameters are the other names in it."""
+    target, body = passage.sides[0].tree, passage.sides[1].tree
+    naming = _NAMING.search(passage.before)
+    if not (naming and body and isinstance(target, tree.Apply) and len(target.arguments) == 1):
+        return None
+    neighbour = page.passages[passage.number - 1].sides[0].tree
+    written = neighbour if naming[1].startswith("⟦") else tree.Name(canonical(naming[1]))
+    use = uses.get(letter(written) or "") if written else None
+    formals = use and _formals(
+        use, body, target.arguments[0], page.passages[passage.number + 1 : passage.number + 7]
+    )
+    if not (use and formals):
+        return None
+    separators = (";", *[","] * (len(formals) - 1))
+    return Definition(tree.Apply(use.head, (*target.arguments, *formals), separators), body)
+
+
+def _formals(use: tree.Apply, body: Node, variate: Node, later: Sequence[Passage]) -> list[Node]:
+    """The parameters in the order of a use's keywords, or else of the lines that explain them."""
+    keywords = [pair[0] for pair in map(tree.keyword, use.arguments) if pair]
+    explained = [one.sides[0].tree for one in later]
+    parameters = stems(body) - stems(variate)
+    for names in (keywords, dict.fromkeys(explained)):
+        formals = [name for name in names if name and is_named(name) and stems(name) <= parameters]
+        if frozenset[str]().union(*map(stems, formals)) == parameters:
+            return formals
+    return []
+
+
+def conventions(page: Page) -> Iterator[tuple[Passage, Definition]]:
+    """The densities that the page defines for itself, wherever it does so."""
+    uses = {
+        letter(side.tree) or "": side.tree
+        for passage in page.passages
+        for side in passage.sides[1:]
+        if isinstance(side.tree, tree.Apply) and side.tree.separators
+    }
+    for passage in page.passages:
+        if passage.signs and not passage.continues and passage.signs[0].relation in ("=", ":="):
+            if found := _spelled_out(passage) or _named_in_words(passage, uses, page):
+                yield passage, found
+
+
+_SPREAD = r"\frac{1}{DIVISOR} \sum_{i=1}^{n} (FIRST_i - \bar{FIRST}) (SECOND_i - \bar{SECOND})"
+
+
+@cache
+def _template(latex: str) -> Node:
+    return resolve(parse(latex, "latex"), lambda call: stem(call) in ("E", "Var", "Cov"))
+
+
+def _meaning(name: Node, divisor: str) -> str | None:
+    match name:
+        case tree.Subscript(tree.Name(base), indices) if all(
+            isinstance(index, tree.Name) and len(index.text) == 1 for index in indices
+        ):
+            first, second = letter(indices[0]) or "", letter(indices[-1]) or ""
+        case _:
+            return None
+    is_pair = len(indices) == 2
+    spread = _SPREAD.replace("DIVISOR", divisor).replace("FIRST", first).replace("SECOND", second)
+    if first.isupper():
+        if base == "sigma":
+            covariance = rf"\mathrm{{Cov}}({first}, {second})"
+            return covariance if is_pair else rf"\sqrt{{\mathrm{{Var}}({first})}}"
+        return rf"\mathrm{{E}}({first})" if base == "mu" and not is_pair else None
+    if first not in "xyz" or second not in "xyz":
+        return None
+    if base == "s":
+        return spread if is_pair else rf"\sqrt{{{spread}}}"
+    if base == "r" and is_pair:
+        return rf"\frac{{s_{{{first}{second}}}}}{{s_{first} s_{second}}}"
+    return None
+
+
+def standard_meanings(nodes: Sequence[Node], divisor: str) -> list[Definition]:
+    """Sample moments such as ``s_x`` and ``r_{xy}``, and ``μ_X`` and ``σ_{XY}``, among `nodes`."""
+    found: dict[Node, Definition] = {}
+    pending = list(nodes)
+    while pending:
+        for part in tree.walk(pending.pop()):
+            if isinstance(part, tree.Subscript) and part not in found:
+                if latex := _meaning(part, divisor):
+                    found[part] = Definition(part, _template(latex))
+                    pending.append(_template(latex))
+    return list(found.values())
+
+
+_POSITIVE_LETTERS = frozenset(
+    "sigma tau lambda nu n N T s a b alpha beta gamma kappa omega m k p q r hbar v".split()
+)
+_SYMMETRIC_LETTERS = frozenset("Sigma Lambda Omega Psi V P S K C T U H W".split())
+
+
+def is_customary(assumption: Assumption, passage: Passage) -> bool:
+    """Whether an author would take `assumption` for granted, as that a scale is positive."""
+    initial = assumption.name.partition("_")[0]
+    match assumption.kind:
+        case "positive":
+            return initial in _POSITIVE_LETTERS
+        case "symmetric":
+            return initial in _SYMMETRIC_LETTERS or "symmetr" in passage.before
+        case "independent":
+            return bool(re.search(r"independen|uncorrelated|i\.i\.d", passage.before))
+    return assumption.kind in ("rounded", "converges")
+
+
+_TOTALS = {
+    "w p q pi theta alpha gamma lambda omega r": tree.one(),
+    "e epsilon varepsilon r u d": ZERO,
+    "y x n m k N": tree.Name("n"),
+    "n m N": tree.Name("N"),
+}
+
+
+def customary_totals(sides: Sequence[Node]) -> list[Node]:
+    """Equations that often go unsaid: weights add up to 1, residuals to 0 and counts to n."""
+    names = frozenset[str]().union(*map(stems, sides))
+    found: dict[Node, None] = {}
+    for total in (part for side in sides for part in tree.walk(side)):
+        if not (isinstance(total, tree.Reduction) and total.kind == "sum"):
+            continue
+        for term in tree.walk(total.body):
+            if isinstance(term, tree.Subscript) and total.over.variable in term.indices:
+                for letters, value in _TOTALS.items():
+                    is_plausible = stems(value) <= names and value != total.over.upper
+                    if letter(term) in letters.split() and is_plausible:
+                        found[relation(replace(total, body=term), "=", value)] = None
+    return list(found)[:4]

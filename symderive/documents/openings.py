@@ -1,0 +1,143 @@
+"""The first sign of a statement: a definition, a condition, a restatement or a claim?"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from symderive.documents import densities
+from symderive.documents.facts import COMPUTATIONS
+from symderive.documents.findings import Finding, held
+from symderive.documents.links import INEQUALITIES, Linker, is_bound, stated_finding
+from symderive.documents.passages import Page, Passage
+from symderive.documents.phrases import Cue
+from symderive.documents.quantities import (
+    contains,
+    is_constant,
+    is_name,
+    is_quantity,
+)
+from symderive.documents.restatements import Restatements
+from symderive.documents.rewrites import Rewrites
+from symderive.documents.trials import Link, Trial
+from symderive.documents.weighing import weigh
+from symderive.notation import tree
+
+
+class Openings:
+    def __init__(self, page: Page, linker: Linker) -> None:
+        self.linker, self.examiner, self.scope = linker, linker.examiner, linker.scope
+        self.rewrites = Rewrites(page, self.examiner)
+        self.restatements = Restatements(page, linker)
+
+    def judge(self, passage: Passage) -> Finding:
+        (left, right), sign = passage.sides[:2], passage.signs[0]
+        if stated := stated_finding(left, sign, right):
+            return stated
+        link = self.linker.link(left.readings, sign, right, passage, left.tree)
+        if sign.relation == "∼":
+            return self._law(link)
+        first, second = link.lefts[0], link.rights[0]
+        if contains(second, tree.Dots) and isinstance(second, tree.Listing):
+            return Finding("given", "a definition")
+        if sign.relation in INEQUALITIES:
+            return self._inequality(link)
+        if is_name(first) and is_constant(second) and passage.is_inline:
+            return Finding("given", "a particular value")
+        return self._equality(replace(link, ignoring=first if is_quantity(first) else None))
+
+    def _law(self, link: Link) -> Finding:
+        pair = densities.conditional_law(link.lefts[0], link.rights[0], self.scope)
+        if pair:
+            varies = (tree.flat_name(pair[0].arguments[0]) or "",)
+            link = replace(link, lefts=pair[:1], relation="=", rights=pair[1:], varies=varies)
+            found = self._equality(replace(link, ignoring=pair[0]))
+            if found.holds or found.is_flagged:
+                return found
+        return Finding("given", "a distribution")
+
+    def _inequality(self, link: Link) -> Finding:
+        rewrite = self.rewrites.finding(link.passage)
+        if rewrite and rewrite.holds:
+            return rewrite
+        if is_bound(link.passage) or link.passage.cue & Cue.ASSUMES:
+            return Finding("given", "a condition")
+        trial = self.examiner.examine(link)
+        if trial.holds:
+            return held(trial)
+        return rewrite or Finding("given", "a bound that depends on its conditions")
+
+    def _equality(self, link: Link) -> Finding:
+        passage, left = link.passage, link.lefts[0]
+        rewrite = self.rewrites.finding(passage) if link.relation == "=" else None
+        if rewrite and rewrite.holds:
+            return rewrite
+        restated = self.restatements.agreement(link)
+        if restated and not rewrite:
+            return self._normalised(link, restated.trial, restated) if restated.trial else restated
+        direct = self._direct(replace(link, is_tentative=is_quantity(left)))
+        if direct and direct.holds and not (rewrite and direct.used):
+            self.scope.facts.settled.add(passage)
+            return self._normalised(link, direct, held(direct))
+        computed = direct and self._computed(direct)
+        if not (computed and computed.status == "refuted"):
+            restated = self.restatements.finding(link)
+        candidates = [one for one in (computed, rewrite, restated) if one]
+        for status in ("refuted", "suspect"):
+            for one in candidates:
+                if one.status == status:
+                    self.scope.facts.settled.add(passage)
+                    return one
+        if candidates:
+            return candidates[0]
+        role = (
+            "a definition or a stated result"
+            if is_quantity(left)
+            else "an equation that is assumed"
+        )
+        return Finding("given", role)
+
+    def _direct(self, link: Link) -> Trial | None:
+        """The claim by itself. A posterior may also be held against its likelihood and prior."""
+        left = link.lefts[0]
+        trial = self.examiner.examine(link)
+        is_decided = trial.holds or (trial.fails and not trial.verdict.one_sided)
+        if not is_decided and isinstance(left, tree.Apply):
+            if joint := densities.by_bayes(left, self.scope, link.passage):
+                return self.examiner.examine(replace(link, lefts=(joint,), relation="∝"))
+        return trial
+
+    def _normalised(self, link: Link, trial: Trial, found: Finding) -> Finding:
+        """An equals sign says more than a ∝ that held: that the density has mass 1."""
+        right, call = link.rights[0], densities.density_in(link.lefts[0])
+        if link.relation != "=" or trial.link.relation != "∝" or isinstance(right, tree.Apply):
+            return found
+        shape_only = Finding("undecided", "it is right up to a factor, which was not checked")
+        if call is not link.lefts[0] or len(link.varies) != 1:
+            return shape_only
+        variable = call.arguments[0]
+        stated = densities.support(variable, self.scope, link.passage)
+        mass = tree.Integral(right, stated or densities.whole_line(variable))
+        total = self.examiner.examine(replace(link, lefts=(mass,), rights=(tree.one(),)))
+        if total.holds:
+            return found
+        if total.fails and stated and not contains(right, tree.Apply):
+            return Finding("suspect", "it has the right shape, but its mass is not 1", total)
+        return shape_only
+
+    def _computed(self, trial: Trial) -> Finding | None:
+        """A verdict, if the left side is worked out by the right and not merely equated with it."""
+        link = trial.link
+        left, right, cue = link.lefts[0], link.rights[0], link.passage.cue
+        if is_name(left) or is_name(right) and not contains(left, COMPUTATIONS):
+            return None
+        is_arithmetic = is_constant(left) and is_constant(right)
+        if (is_constant(left) or is_constant(right)) and not is_arithmetic:
+            return None
+        if cue & (Cue.ASSUMES | Cue.SOLVES) and not is_quantity(left):
+            return None
+        if not trial.fails:
+            return None if is_quantity(left) else weigh(trial, self.examiner)
+        found = self.linker.up_to_constant(trial, "=") or weigh(trial, self.examiner)
+        if self.rewrites.is_used_on(link.passage) and not is_quantity(left):
+            return None
+        return found if found.is_flagged or found.holds else None

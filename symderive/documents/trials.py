@@ -1,0 +1,334 @@
+"""Put one link to the checker under every plausible reading, cheapest first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice, product
+
+from symderive.checker.decide import WORK, decide
+from symderive.checker.verdict import Verdict
+from symderive.documents import phrases
+from symderive.documents.conventions import is_customary, standard_meanings
+from symderive.documents.facts import Value, is_definable
+from symderive.documents.passages import Passage
+from symderive.documents.quantities import (
+    contains,
+    is_constant,
+    is_name,
+    is_named,
+    is_quantity,
+    letter,
+    relation,
+    replaced,
+    stem,
+    stems,
+    subject,
+)
+from symderive.documents.scope import Scope, as_definition, is_nearby, ranked
+from symderive.notation import tree
+from symderive.notation.printer import to_text
+from symderive.notation.tree import Node
+from symderive.reference.context import Context, Definition
+
+_OTHER_READINGS = 3
+_OTHER_DEFINITIONS = 4
+_DERIVATIVES = (tree.Derivative, tree.Nabla)
+_CONSTRAINTS = 3
+_SUBSTITUTION_DEPTH = 3
+
+
+@dataclass(frozen=True)
+class Link:
+    """A claim that a passage makes. Each side has its readings, likeliest first.
+
+    `varies` are the names that a constant may not depend on. The page's values of `ignoring` are
+    not used. A link `is_tentative` if it is most likely a definition, and worth little effort.
+    """
+
+    lefts: tuple[Node, ...]
+    relation: str
+    rights: tuple[Node, ...]
+    passage: Passage
+    note: str = ""
+    varies: tuple[str, ...] = ()
+    ignoring: Node | None = None
+    is_tentative: bool = False
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to put a link: two trees, the facts that it leans on, and further definitions."""
+
+    left: Node
+    right: Node
+    sources: tuple[Value, ...] = ()
+    definitions: tuple[Definition, ...] = ()
+    conditions: tuple[Node, ...] = ()
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The reading that holds, or else the best informed one that the checker could decide.
+
+    `loose_ends` are facts that might bear on a failure but could not be brought to bear.
+    """
+
+    link: Link
+    reading: Reading
+    context: Context
+    verdict: Verdict
+    loose_ends: tuple[Value, ...] = field(default=())
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict.holds
+
+    @property
+    def used(self) -> list[Value]:
+        """The facts that the verdict rests on."""
+        return [
+            value
+            for value in self.reading.sources
+            if to_text(value.target) in self.verdict.used
+            or not is_definable(value.target, value.bodies[-1][1] if value.bodies else None)
+        ]
+
+    @property
+    def is_exhausted(self) -> bool:
+        return "budget" in self.verdict.reason
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict.status == "refuted"
+
+
+def _parts(*nodes: Node) -> set[Node]:
+    return {part for node in nodes for part in tree.walk(node)}
+
+
+def _outer_names(side: Node) -> Iterator[Node]:
+    """The names that multiply, divide or are added to the whole of `side`."""
+    if isinstance(side, tree.Product | tree.Quotient | tree.Negate):
+        for child in tree.children(side):
+            yield from _outer_names(child)
+    elif isinstance(side, tree.Integral):
+        yield from _outer_names(side.body)
+    elif isinstance(side, tree.Sum):
+        yield from filter(is_name, side.terms)
+    elif is_name(side):
+        yield side
+
+
+class Examiner:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self._identities: dict[Value, bool] = {}
+
+    def context(self, link: Link, reading: Reading) -> Context:
+        sides = (reading.left, reading.right)
+        context = self.scope.context(sides, link.passage, reading.definitions, reading.conditions)
+        constants = context.constants | self._constants(reading)
+        return replace(context, varies=link.varies, constants=constants)
+
+    def _constants(self, reading: Reading) -> frozenset[str]:
+        """A K, C or Z that only one side has, and that the page never pins down, is unknown."""
+        facts, shared = self.scope.facts, _parts(reading.left) & _parts(reading.right)
+        return frozenset(
+            tree.flat_name(name) or ""
+            for side in (reading.left, reading.right)
+            for name in _outer_names(side)
+            if letter(name) in ("K", "C", "Z") and name is not side and name not in shared
+            if name not in facts.values and stem(name) not in facts.quantities
+        )
+
+    def trial(self, link: Link, reading: Reading, work: int = WORK) -> Trial:
+        context = self.context(link, reading)
+        verdict = decide(reading.left, link.relation, reading.right, context, work)
+        if verdict.unless and all(is_customary(one, link.passage) for one in verdict.unless):
+            granted = " and ".join(map(str, verdict.unless))
+            verdict = Verdict("confirmed", f"it holds given, as is usual, that {granted}")
+        return Trial(link, reading, context, verdict)
+
+    def examine(self, link: Link) -> Trial:
+        tried: list[Reading] = []
+        trials: list[Trial] = []
+        for informed in self._informed(link, link.lefts[0], link.rights[0]):
+            if informed not in tried:
+                tried.append(informed)
+                trials.append(self.trial(link, informed))
+                if trials[-1].holds:
+                    return trials[-1]
+                if trials[-1].is_exhausted:
+                    break
+        failures = [trial for trial in reversed(trials) if trial.fails]
+        best = min(failures, key=lambda trial: len(trial.verdict.one_sided), default=trials[-1])
+        loose = [] if trials[-1].fails else [v for v in informed.sources if v not in best.used]
+        rescues = self._rescues(link, informed)
+        if link.is_tentative and (best.verdict.one_sided or not best.fails):
+            rescues = islice(rescues, 0)
+        for reading in islice(rescues, 1 if trials[-1].is_exhausted else None):
+            if reading not in tried:
+                tried.append(reading)
+                trial = self.trial(link, reading, WORK // 3)
+                if trial.holds:
+                    return trial
+                if reading.conditions and not trial.fails:
+                    loose += reading.sources[-1:]
+        return replace(best, loose_ends=tuple(loose))
+
+    def defined(self, link: Link, left: Node, right: Node, fully: bool = True) -> Reading:
+        """The trees under the nearest definitions: of all their names, or of the one-sided."""
+        rivals = self.scope.definitions((left, right), link.passage, link.ignoring)
+        values = [each[0] for each in rivals]
+        if not any(contains(side, _DERIVATIVES) for side in (left, right)):
+            values = [value for value in values if not is_conceptual(value)]
+        needed = [] if fully else _needed(values, left, right)
+        sources = tuple(values if fully else (value for value in values if value in needed))
+        return Reading(left, right, sources, tuple(map(as_definition, reversed(sources))))
+
+    def _informed(self, link: Link, left: Node, right: Node) -> Iterator[Reading]:
+        """Readings that know more and more of the page."""
+        known: list[Value] = []
+        if not (is_named(left) or contains(left, tree.Integral) or contains(right, tree.Integral)):
+            yield Reading(left, right)
+        for _ in range(_SUBSTITUTION_DEPTH + 1):
+            for fully in (False, True):
+                reading = self.defined(link, left, right, fully)
+                yield replace(reading, sources=(*reading.sources, *known))
+            values = self._known_values(link, left, right, known)
+            if not values:
+                break
+            known += values
+            table = {value.target: value.bodies[-1][1] for value in values}
+            left, right = replaced(left, table), replaced(right, table)
+
+    def _known_values(
+        self, link: Link, left: Node, right: Node, used: Sequence[Value]
+    ) -> list[Value]:
+        """The page's values for what only one side has, such as E[X], Σ ε_i or P²."""
+        found, spent = [], {link.ignoring, *(value.target for value in used)}
+        one_sided = _parts(left) ^ _parts(right)
+        for part in dict.fromkeys([*tree.walk(left), *tree.walk(right)]):
+            if part in spent or part not in one_sided or is_constant(part):
+                continue
+            for value in ranked(self.scope.facts.values, part, link.passage):
+                if not value.bodies or value.bodies[-1][0] != "=":
+                    continue
+                if is_definable(part, value.bodies[-1][1]):
+                    break
+                if self._may_use(value, link) and not self.is_identity(value):
+                    found.append(value)
+                    break
+        return found
+
+    @staticmethod
+    def _may_use(value: Value, link: Link) -> bool:
+        source, passage = value.passage, link.passage
+        if source.is_directive or set(source.labels) & cited(link):
+            return True
+        if source.number > passage.number:
+            return is_nearby(source, passage) and bool(source.cue & phrases.Cue.DEFINES)
+        return source.place.section == passage.place.section or is_quantity(value.target)
+
+    def is_identity(self, value: Value) -> bool:
+        """Whether an equation holds whatever its names are, and so tells nothing about them."""
+        if value not in self._identities:
+            tie, body = value.bodies[-1]
+            link = Link((value.target,), tie, (body,), value.passage)
+            self._identities[value] = self.trial(link, Reading(value.target, body)).holds
+        return self._identities[value]
+
+    def _rescues(self, link: Link, informed: Reading) -> Iterator[Reading]:
+        """Less likely readings: of the notation, of a definition, or under a nearby condition."""
+        yield Reading(link.lefts[0], link.rights[0])
+        for left, right in islice(product(link.lefts, link.rights), 1, 1 + _OTHER_READINGS):
+            yield [*self._informed(link, left, right)][-1]
+        yield from islice(self._redefined(link, informed), _OTHER_DEFINITIONS)
+        nodes = [informed.left, informed.right]
+        names = frozenset[str]().union(*map(stems, nodes))
+        nodes += [one.body for one in informed.definitions if one.body]
+        reached = frozenset[str]().union(*map(stems, nodes))
+        if special := self.scope.particulars(reached, link.passage):
+            yield _with(informed, special, map(as_definition, special))
+        defined = {one.target for one in informed.definitions}
+        for divisor in ("n - 1", "n"):
+            standard = [
+                one for one in standard_meanings(nodes, divisor) if one.target not in defined
+            ]
+            if standard:
+                yield _with(informed, (), standard)
+        written = self.defined(link, link.lefts[0], link.rights[0])
+        for value in islice(self._constraints(link, names, reached), _CONSTRAINTS):
+            condition = relation(value.target, "=", value.bodies[-1][1])
+            yield replace(written, sources=(*written.sources, value), conditions=(condition,))
+
+    def _redefined(self, link: Link, informed: Reading) -> Iterator[Reading]:
+        sides = (informed.left, informed.right)
+        written = frozenset[str]().union(*map(stems, sides))
+        rivals = self.scope.definitions(sides, link.passage, link.ignoring)
+        rivals = [values for values in rivals if values[0] in informed.sources and values[0].bodies]
+        for values in sorted(rivals, key=lambda values: not stems(values[0].target) <= written):
+            tried = {as_definition(values[0])}
+            for value, which in product(values[:3], (-1, 0)):
+                if (other := as_definition(value, which)) not in tried:
+                    tried.add(other)
+                    kept = [one for one in informed.definitions if one.target != other.target]
+                    yield _with(replace(informed, definitions=tuple(kept)), [value], [other])
+
+    def _constraints(
+        self, link: Link, names: frozenset[str], reached: frozenset[str]
+    ) -> Iterator[Value]:
+        """Equations among the link's own names that the page states and that are no identities."""
+        facts, passage = self.scope.facts, link.passage
+        near = [value for name in sorted(names) for value in ranked(facts.equations, name, passage)]
+        near.sort(
+            key=lambda v: (not v.passage.is_directive, abs(v.passage.number - passage.number))
+        )
+        quoted = [value for label in sorted(cited(link)) for value in facts.labelled.get(label, [])]
+        for value in dict.fromkeys([*quoted, *near]):
+            if not value.bodies or value.bodies[-1][0] != "=" or value.passage is passage:
+                continue
+            body = value.bodies[-1][1]
+            is_relevant = stems(value.target) | stems(body) <= reached
+            is_own = value.target in (link.ignoring, link.lefts[0])
+            is_own |= value.passage in facts.settled
+            if is_relevant and not is_own and not is_definable(value.target, body):
+                if self._may_use(value, link) and not self.is_identity(value):
+                    yield value
+
+
+def cited(link: Link) -> frozenset[str]:
+    return phrases.references(f"{link.note} {link.passage.before}")
+
+
+def _with(reading: Reading, sources: Sequence[Value], definitions: Iterable[Definition]) -> Reading:
+    return replace(
+        reading,
+        sources=(*reading.sources, *sources),
+        definitions=(*reading.definitions, *definitions),
+    )
+
+
+def _needed(values: Sequence[Value], left: Node, right: Node) -> list[Value]:
+    """The definitions that bring the sides to the same names."""
+    sides = [_parts(left), _parts(right)]
+    needed: list[Value] = []
+    while True:
+        lonely = [set(map(subject, own - other)) for own, other in (sides, sides[::-1])]
+        found = [
+            v for v in values if v not in needed and subject(v.target) in lonely[0] | lonely[1]
+        ]
+        if not found:
+            return needed
+        needed += found
+        for value in found:
+            for side, names in zip(sides, lonely, strict=True):
+                if value.bodies and subject(value.target) in names:
+                    side |= _parts(value.bodies[-1][1])
+
+
+def is_conceptual(value: Value) -> bool:
+    """Whether it says what a coefficient means, as A = ∂²L/∂x² does. Algebra needs none of that."""
+    body = value.bodies[-1][1] if value.bodies else None
+    return isinstance(body, tree.Evaluated) and isinstance(body.body, _DERIVATIVES)
