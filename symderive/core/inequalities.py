@@ -16,7 +16,8 @@ from symderive.core.rational import Polynomial, Ring, TooLarge
 NEGATIVE, ZERO, POSITIVE = 1, 2, 4
 NONPOSITIVE, NONNEGATIVE, ANY = NEGATIVE | ZERO, ZERO | POSITIVE, 7
 
-_BUDGET = 150
+# The budget is in terms looked at. Nothing with more than the most terms is rewritten.
+_BUDGET, _MOST_TERMS = 600, 60
 _DEPTH = 4
 
 
@@ -105,8 +106,8 @@ class _Search:
 
     def signs(self, polynomial: Polynomial, known: _Known, depth: int) -> int:
         found = _termwise(polynomial, known.generators)
-        self.budget -= 1
-        if found not in (POSITIVE, NEGATIVE, ZERO):
+        self.budget -= 1 + len(polynomial)
+        if found not in (POSITIVE, NEGATIVE, ZERO) and self.budget > 0:
             for signs in self._arguments(polynomial, known, depth):
                 found = (found & signs) or found
                 if found in (POSITIVE, NEGATIVE, ZERO) or self.budget < 0:
@@ -120,7 +121,7 @@ class _Search:
                 multiple = shared / stated.leading_coefficient()
                 rest = _termwise(polynomial - multiple * stated, known.generators)
                 yield plus(signs if multiple > 0 else negated(signs), rest)
-        if depth == 0:
+        if depth == 0 or len(polynomial) > _MOST_TERMS:
             return
         content, factors = polynomial.factor()
         if len(factors) > 1 or factors[0][1] > 1:
@@ -166,6 +167,9 @@ class _Search:
         depth: int,
     ) -> int:
         """Let a generator stand for `stated`, which is linear in it and whose signs are known."""
+        self.budget -= sum(len(each) for each, _ in known.polynomials)
+        if len(stated) ** polynomial.degrees()[position] > _BUDGET:
+            return ANY
         rest, slope = self.ring.coefficients(stated, position)
         direction = _termwise(slope, known.generators)
         if direction not in (POSITIVE, NEGATIVE):
@@ -179,7 +183,11 @@ class _Search:
             highest = len(rows) - 1
             return sum(row * solved**k * slope ** (highest - k) for k, row in enumerate(rows))
 
-        others = [(rewritten(each), own) for each, own in known.polynomials if each is not stated]
+        others = [
+            (rewritten(each), own)
+            for each, own in known.polynomials
+            if each is not stated and len(each) * len(stated) ** each.degrees()[position] <= _BUDGET
+        ]
         others.append((solved, known.generators[position]))
         generators = (*known.generators[:position], signs, *known.generators[position + 1 :])
         return self.signs(rewritten(polynomial), _settled(generators, others), depth)

@@ -17,7 +17,7 @@ Polynomial = Any  # flint.fmpq_mpoly
 Factors = list[tuple[Expr, int]]
 
 _HIGHEST_POWER = 40
-_MOST_TERMS = 3_000
+_MOST_TERMS, _MOST_TERMS_FACTORED = 1_000, 150
 
 
 class TooLarge(Exception):
@@ -146,6 +146,8 @@ class Ring:
         """A fraction as a number times powers of irreducible polynomials."""
         number, found = S.One, []
         for side, polynomial in ((1, top), (-1, bottom)):
+            if len(polynomial) > _MOST_TERMS_FACTORED:
+                raise TooLarge
             content, irreducibles = polynomial.factor()
             number *= _rational(content) ** side
             found += [(self.expression(each), side * int(power)) for each, power in irreducibles]
@@ -204,11 +206,11 @@ def simplest(expr: Expr) -> Expr:
     ring = Ring(expr)
     try:
         top, bottom = ring.fraction(expr)
+        factored = ring.factored(top, bottom)
     except TooLarge:
         return expr
     if top.is_zero():
         return S.Zero
-    factored = ring.factored(top, bottom)
     forms = [factored, expr]
     if len(bottom) == 1 and 2 * len(top) < size(expr):
         under = ring.expression(bottom)

@@ -159,7 +159,7 @@ class _Grid:
         return bool(within and np.abs(np.linalg.solve(other.axes, spacing)).max() < 2)
 
     def refined(self, others: list[Mode]) -> tuple[float, float]:
-        """The integral and its error, once the grid is wide enough and as fine as can be paid for."""
+        """The integral and its error, once the grid is wide enough and as fine as it may be."""
         step = 0.5
         total, mass, faces = self.sums(step)
         while np.any(wide := faces > _CLOSE * mass / 1000) and self.reach.max() < 30:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +16,7 @@ from symderive.core.errors import Divergent, InputError, Unsupported
 from symderive.core.logs import log_of
 from symderive.core.printing import to_text
 from symderive.core.problem import Joint
+from symderive.core.rational import size
 from symderive.core.scope import Declaration
 from symderive.core.signs import is_integer, is_nonnegative, margins
 from symderive.derive.conditions import (
@@ -153,19 +155,26 @@ def integrate_in_place(joint: Joint) -> Joint:
     return joint
 
 
-def in_closed_form(joint: Joint, names: list[str]) -> tuple[Joint, list[str]]:
-    """The joint with as many of the variables out as our rules allow, and those that are left."""
-    return _Order().furthest(joint, names)
+def in_closed_form(
+    joint: Joint, names: list[str], largest: float = math.inf
+) -> tuple[Joint, list[str]]:
+    """The joint with as many of the variables out as our rules allow, and those that are left.
+
+    Raises `Unsupported` rather than go on from a result whose size is above `largest`.
+    """
+    return _Order(largest).furthest(joint, names)
 
 
 class _Order:
     """A search for the order that leaves the fewest integrals with no closed form."""
 
-    def __init__(self) -> None:
-        self.dead_ends = 0
+    def __init__(self, largest: float) -> None:
+        self.largest, self.dead_ends = largest, 0
         self.seen: set[frozenset[str]] = set()
 
     def furthest(self, joint: Joint, names: list[str]) -> tuple[Joint, list[str]]:
+        if self.seen and size(joint.expr) > self.largest:
+            raise Unsupported("The integrals grow too large to follow.")
         best = joint, names
         for name, reduced in self._moves(joint, names):
             rest = [each for each in names if each != name]

@@ -28,6 +28,7 @@ from symderive.derive.values import missing_names, value_of
 Status = Literal["proper", "conditional", "improper", "undecided"]
 
 _MOST_VARIABLES_QUICKLY = 4
+_LARGEST, _LARGEST_QUICKLY = 800, 150
 _ROUNDING = 1e-10
 
 # These densities are bounded whatever their location is.
@@ -91,7 +92,9 @@ def is_proper(joint: Joint, quick: bool = False) -> Propriety:
     verdict = Propriety("undecided", "There are too many variables to tell quickly.", joint.scope)
     if not quick or (observed is None and len(joint.scope.variables) <= _MOST_VARIABLES_QUICKLY):
         joint = replace(joint, scope=assuming(joint.scope, *_known_numbers(joint.data)))
-        verdict = _with_data(by_integration(joint), joint.data)
+        verdict = _with_data(
+            by_integration(joint, _LARGEST_QUICKLY if quick else _LARGEST), joint.data
+        )
     if verdict.status == "undecided" and not quick and (above := _dominating(joint)):
         bound = by_integration(above)
         if bound.status == "proper":
@@ -128,11 +131,11 @@ def _with_data(verdict: Propriety, data: Data) -> Propriety:
     return replace(verdict, status="proper", reason=reason, requires=S.true)
 
 
-def by_integration(joint: Joint) -> Propriety:
+def by_integration(joint: Joint, largest: int = _LARGEST) -> Propriety:
     scope, left, doubts = joint.scope, list(joint.scope.names), []
     try:
         while left:
-            joint, left = in_closed_form(joint, left)
+            joint, left = in_closed_form(joint, left, largest)
             if left:
                 joint = _past_one(joint, left, doubts)
     except Divergent as error:
