@@ -10,7 +10,8 @@ from itertools import groupby
 from operator import mul
 
 from symderive.calculus.graph import Axis, Graph, Node, reachable
-from symderive.calculus.rewriting import rebuilt
+from symderive.calculus.inputs import within
+from symderive.calculus.rewriting import rebuilt, substitute
 
 _NEUTRAL_ARGUMENTS = {"log": 1.0, "log1p": 0.0, "log1mexp": -1.0}
 _STRIDE = Fraction(2) ** 900
@@ -79,11 +80,48 @@ def terms_of(node: Node) -> Iterator[Node]:
 def summed(terms: Sequence[Node], axis: Axis) -> Node:
     """The sum of terms over an axis. Terms that need only a sum of the data leave the loop."""
     graph = terms[0].graph
+    grouped = [_by_group(term, axis) for term in terms]
+    if any(grouped):
+        others = [term for term, found in zip(terms, grouped, strict=True) if not found]
+        return total([*filter(None, grouped), *([summed(others, axis)] if others else [])])
     inside = [term for term in terms if _varies_along(term, axis)]
     outside = [graph.sum(term, axis) for term in terms if not _varies_along(term, axis)]
     if not any(term.varies for term in terms):
         inside, outside = list(terms), []
     return total([*outside, graph.sum(total(inside), axis)] if inside else outside)
+
+
+def _by_group(term: Node, axis: Axis) -> Node | None:
+    """The sum over i of [z[i] = k] f(i, k), in one pass that sends each row to its own k."""
+    graph, found = term.graph, _without_delta(term, axis)
+    if found is None:
+        return None
+    rest, label, at = found
+    label, length = graph.real(label), at.attr.size
+    known = within(label, graph.real(length))
+    position = graph.integer(graph.select(known, label, 0))
+    share = graph.select(known, substitute(rest, {at.attr: position}), 0)
+    return graph.make("scatter", (share, position, at, length), (axis,))
+
+
+def _without_delta(term: Node, axis: Axis) -> tuple[Node, Node, Node] | None:
+    """The rest of a product, and the two sides of a delta in it: a label and an outer index."""
+    if term.op == "select" and term.args[0].op == "eq" and term.args[2].equals(0):
+        for label, side in (term.args[0].args, term.args[0].args[::-1]):
+            at = side.args[0] if side.op == "real" else side
+            if at.op == "index" and axis in label.axes and at.attr not in label.axes:
+                return term.args[1], label, at
+    factors = {"mul": term.args, "neg": term.args, "div": term.args[:1]}.get(term.op, ())
+    for place, factor in enumerate(factors):
+        if (
+            len(factor.axes) > 1
+            and factor.args[:1] != factor.args[1:]
+            and (found := _without_delta(factor, axis))
+        ):
+            return rebuilt(term, [*term.args[:place], found[0], *term.args[place + 1 :]]), *found[
+                1:
+            ]
+    return None
 
 
 def _varies_along(term: Node, axis: Axis) -> bool:

@@ -45,7 +45,7 @@ class Inputs:
         return self.arrays[name]
 
     def load(self, element: Element, indices: Sequence[Node], mask: Node) -> Node:
-        """An entry, read only where `mask` holds. At an index that the variables spoil it is NaN."""
+        """An entry, read only where `mask` holds. It is NaN where a variable index is bad."""
         graph, array = self.graph, self.array(element.array.name, len(indices))
         safe, conditions = [], []
         for index, length in zip(indices, array.shape, strict=True):

@@ -1,14 +1,11 @@
-"""The reverse sweep, for gradients, and the sparse forward sweep, for Jacobians of blocks.
-
-A forward sweep always comes last, so the scatter nodes that it makes are never differentiated.
-"""
+"""The reverse sweep, for gradients, and the sparse forward sweep, for Jacobians of blocks."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from symderive.calculus.graph import Axis, Node, reachable
+from symderive.calculus.graph import Axis, Node, axes_of, in_order, reachable
 from symderive.calculus.program import Block
 from symderive.calculus.rewriting import substitute
 from symderive.core.primitives import OPERATIONS
@@ -113,6 +110,8 @@ def _adjoint_of_body(node: Node, adjoint: Node) -> Node:
     graph, body = node.graph, node.args[0]
     if node.op == "sum":
         return adjoint
+    if node.op == "scatter":
+        return graph.sum_over(_gathered_back(node, adjoint), axes_of(node.args[:2]) - body.axes)
     if node.op in ("logdet", "det"):
         return graph.sum_over(adjoint * _determinant_partial(node), set(node.bound) - body.axes)
     batch = body.axes.difference(node.bound)
@@ -122,6 +121,17 @@ def _adjoint_of_body(node: Node, adjoint: Node) -> Node:
     share = -graph.sum_over(_inverse(node, i, row) * right, i.axes - batch)
     share = substitute(share, dict(zip(inner, map(graph.index, node.bound), strict=True)))
     return graph.sum_over(share, set(node.bound) - body.axes)
+
+
+def _gathered_back(node: Node, adjoint: Node) -> Node:
+    """A scatter's adjoint, at the position to which each entry of its body went."""
+    graph, (body, position, at, length) = node.graph, node.args
+    read_along = at.axes - (body.axes | position.axes).difference(node.bound)
+    if not read_along:
+        return graph.select(graph.eq(position, at), adjoint, 0)
+    if at.op == "index":
+        return substitute(adjoint, {at.attr: position})
+    return graph.make("scatter", (adjoint, at, position, length), in_order(read_along))
 
 
 class Forward:
@@ -171,6 +181,11 @@ class Forward:
         inner = [graph.fresh_axis(axis) for axis in node.bound]
         moved = dict(zip(node.bound, map(graph.index, inner), strict=True))
         place, term = substitute(place, moved), substitute(term, moved)
+        if node.op == "scatter":
+            position, at, length = substitute(node.args[1], moved), *node.args[2:]
+            if place.axes.isdisjoint(inner):
+                return place, graph.make("scatter", (term, position, at, length), tuple(inner))
+            return self._summed(place, graph.select(graph.eq(position, at), term, 0), inner)
         (row, column), (i, j) = map(graph.index, inner), node.args[1:]
         place, term = self._summed(place, term * _inverse(node, column, j), inner[1:])
         return self._summed(place, -(_inverse(node, i, row) * term), inner[:1])

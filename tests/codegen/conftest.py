@@ -93,6 +93,7 @@ _MODELS = {
     "shift": ("Sum((u[t] - r u[t - 1] - x[t])^4, (t, 1, 6))", "u[t in 0..6], r"),
     "triangle": ("sum_i(x[i] Sum(x[j] a^2, (j, 0, i))^2)", "a"),
     "matrices": ("log(det(S + A @ A.T)) + v.T @ inv(S + A @ A.T) @ v + det(S)", "S[k,k], v[k]"),
+    "groups": ("sum_k(m[k] sin(sum_i(indicator(g[i] == k) (x[i] - m[k])^2 s)))", "m[k in 0..1], s"),
     "product": ("prod_i(x[i] - m)", "m"),
     "branch": ("sum_i(Piecewise((sqrt(x[i] a), x[i] > 0), (a^2, True)))", "a"),
 }
