@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import lru_cache
 
 import sympy
@@ -23,9 +24,21 @@ from symderive.core.arrays import (
 from symderive.core.contractions import has_arrays, unguarded
 from symderive.core.naming import unshadowed
 from symderive.core.scope import Scope
+from symderive.core.typesetting import shapes
 from symderive.core.typesetting.latex import TextbookPrinter
-from symderive.core.typesetting.matrix_view import in_matrix_notation
+from symderive.core.typesetting.matrix_view import NoView, in_matrix_notation
+from symderive.core.typesetting.plain_matrices import as_matrix_expression
 from symderive.core.typesetting.text import TextPrinter
+
+_MATRIX_WORK = (
+    shapes.Chain,
+    shapes.Inverted,
+    shapes.Trace,
+    shapes.Determinant,
+    shapes.LogDeterminant,
+    shapes.Form,
+    shapes.Outer,
+)
 
 
 def to_text(expr: Basic, scope: Scope | None = None) -> str:
@@ -54,11 +67,23 @@ def _as_matrices(expr: Basic, scope: Scope) -> Basic:
 def to_plain(expr: Basic, scope: Scope | None = None) -> Basic:
     """What users get as ``.expr``: SymPy's own classes, in their own symbols or in plain ones.
 
-    An array of symbolic size is an ArrayComprehension, and ``.subs(size, 3).doit()`` lists it.
+    What matrix notation can say whole is in MatrixSymbols. Anything else is in Sums of Indexed
+    elements, and an array of them is an ArrayComprehension, which ``.doit()`` lists.
     """
-    written = {each.symbol: each.written for each in scope or () if each.written is not None}
-    expr = sympy.S(expr)
-    expr = unshadowed(expr, scope or Scope()) if has_arrays(expr) else expr
+    expr, scope = sympy.S(expr), scope or Scope()
+    written = {each.symbol: each.written for each in scope if each.written is not None}
+    if not has_arrays(expr):
+        return _by_elements(expr, written)
+    shown = _as_matrices(expr, scope)
+    if shown.has(*_MATRIX_WORK) or any(
+        isinstance(each, sympy.MatrixExpr) for each in written.values()
+    ):
+        with suppress(NoView):
+            return as_matrix_expression(shown, scope, lambda scalar: _by_elements(scalar, written))
+    return _by_elements(unshadowed(expr, scope), written)
+
+
+def _by_elements(expr: Basic, written: dict[Basic, Basic]) -> Basic:
     plain: dict[Basic, Basic] = {}
     for part in parts(expr):
         if part.is_Symbol:

@@ -108,7 +108,10 @@ def _halfway(body: Expr, variable: Expr, slope: Expr, scope: Scope) -> tuple[Exp
     if len(terms) > 1:
         line = Add(*(Partial(term, variable) for term in terms))
         return line, ", term by term", "Apply the product and chain rules to each term"
-    if has_arrays(body) and (line := with_deltas(body, variable, scope)) != slope:
+    if not has_arrays(body):
+        return None
+    line, axes = with_deltas(body, variable, scope), axes_of(variable, scope)
+    if len({to_text(Tabulated(e, *axes) if axes else e, scope) for e in (line, slope)}) > 1:
         fixed = line.has(sympy.KroneckerDelta)
         return line, ", by the chain rule", "Sum out the deltas" if fixed else "Collect the sums"
     return None

@@ -60,6 +60,14 @@ def test_names_have_one_subscript_and_stay_text(name, indices, latex):
     assert name_in_latex(name, indices) == latex
 
 
+def test_whole_arrays_become_matrix_symbols():
+    found = read("u.T @ inv(A) @ u + logdet(A) + norm(X @ u)^2", where=SHAPES)
+    plain = to_plain(found.expr, found.scope)
+    values = {"A": [[2, 1], [1, 3]], "u": [1, 2], "X": [[1, 1]]}
+    matrices = {each: sympy.Matrix(values[each.name]) for each in plain.atoms(sympy.MatrixSymbol)}
+    assert plain.subs(matrices).doit() == sympy.Rational(7, 5) + sympy.log(5) + 9
+
+
 def test_plain_expressions_evaluate_in_sympy():
     found = read(
         "u.T @ inv(A) @ u + logdet(A) + indicator(u[0] > 0)", where="A[i in 0..1, j in 0..1]"

@@ -89,6 +89,7 @@ class _View:
         with suppress(NoView):
             shown = self.array(table.body, table.axes)
             if len(table.axes) > 1 or shown.has(Chain) or _is_linear(shown, broadcast=True):
+                self.met_matrix = True
                 return shown
         return Listed(self.scalar(table.body), *table.bound)
 
@@ -110,7 +111,9 @@ class _View:
             return self._product(expr, axes)
         if expr.is_Add or expr.is_Pow or (expr.is_Function and len(expr.args) == 1):
             free, _ = split(expr.args, indices)
-            if not (expr.is_Add and free and len(axes) == 2):
+            # A power of a square matrix would be read as a product of matrices.
+            square = len(axes) == 2 and axes[0].size == axes[1].size
+            if not (free and len(axes) == 2 if expr.is_Add else square):
                 args = (self.scalar(a) if a in free else self.array(a, axes) for a in expr.args)
                 return expr.func(*args)
         raise NoView
@@ -254,7 +257,6 @@ class _Network:
             raise NoView
         self.axes = {each.index: Axis(each.index, each.last + 1) for each in term.limits}
         self.unvisited = list(self.axes)
-        self.solves = any(isinstance(factor, InverseEntry) for factor in term.factors)
         self.axes |= {axis.index: axis for axis in axes}
         self.vectors: dict[Symbol, list[Expr]] = defaultdict(list)
         self.edges: list[tuple[frozenset[Symbol], Expr]] = []
@@ -268,6 +270,7 @@ class _Network:
                 self.vectors[nodes.pop()].append(factor)
             else:
                 self.scalars.append(view.scalar(factor))
+        self.solves = any(isinstance(factor, InverseEntry) for _, factor in self.edges)
 
     def shown(self) -> Expr:
         whole = [self._vector(self.open[0].index)] if len(self.open) == 1 else []

@@ -65,6 +65,8 @@ class Trace(Shown):
 class Norm(Shown):
     """The Euclidean norm."""
 
+    is_nonnegative = True
+
 
 class FrobeniusNorm(Norm):
     pass

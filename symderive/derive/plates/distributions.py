@@ -11,7 +11,7 @@ import numpy as np
 import sympy
 from sympy import Basic, Expr
 
-from symderive.core.arrays import Axis, Tabulated, substitute
+from symderive.core.arrays import Axis, Indicator, Tabulated, substitute
 from symderive.core.display import Block, Math, Text, conditions_block, declared, distribution, math
 from symderive.core.errors import Unsupported
 from symderive.core.scope import Declaration
@@ -72,6 +72,13 @@ class PlateConditional(Conditional):
     @cached_property
     def log_density(self) -> Expr:
         """The normalised log density of one draw."""
+        if self.row is None and any(
+            isinstance(each.args[0], Indicator) for each in self.log_kernel.atoms(sympy.log)
+        ):
+            raise Unsupported(
+                f"The support of {self.variable.name} is cut by conditions that are not solved "
+                "for it, so the constant is not known. Its .log_kernel is the log density without it."
+            )
         if not self.event:
             return Conditional.log_density.func(self)  # type: ignore[attr-defined]
         if self.row is None:

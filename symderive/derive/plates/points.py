@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 from sympy import Basic, Expr
 
-from symderive.core.arrays import Axis, Indicator, Tabulated
+from symderive.core.arrays import Axis, Indicator, Tabulated, substitute
 from symderive.core.contractions import indices_in
 from symderive.core.errors import InputError
 from symderive.core.printing import to_text
@@ -27,9 +27,17 @@ class Point:
     def __init__(
         self, plate: tuple[Axis, ...], scope: Scope, data: Data, values: Mapping[str, Any]
     ) -> None:
-        self.plate, self.scope, self.data, self.values = plate, scope, data, dict(values)
-        self.open = [axis for axis in plate if axis.index.name not in values]
-        self.place = tuple(self.values.pop(axis.index.name, slice(None)) for axis in plate)
+        self.plate, self.data, self.values = plate, data, dict(values)
+        self.open = tuple(axis for axis in plate if axis.index.name not in values)
+        chosen = {axis: self.values.pop(axis.index.name) for axis in plate if axis not in self.open}
+        self.scope, self.place = scope, {axis.index: at for axis, at in chosen.items()}
+        for axis, at in chosen.items():
+            # With the size in place too, the guards at the ends of the axis are settled.
+            self.place[axis.size] = length = int(value_of(axis.size, scope, data, self.values))
+            if not (isinstance(at, Integral) and 0 <= at < length):
+                raise InputError(
+                    f"{axis.index} = {at!r} is not on its axis.", f"It runs from 0 to {length - 1}."
+                )
 
     def _whole(self, expr: Basic, axes: tuple[Axis, ...]) -> Any:
         if isinstance(expr, sympy.NDimArray):
@@ -42,13 +50,7 @@ class Point:
 
     def value(self, expr: Basic) -> Any:
         """The value at the chosen position, with a leading axis for each open one."""
-        found = self._whole(expr, self.plate)
-        for axis, at, length in zip(self.plate, self.place, np.shape(found), strict=False):
-            if axis not in self.open and not (isinstance(at, Integral) and 0 <= at < length):
-                raise InputError(
-                    f"{axis.index} = {at!r} is not on its axis.", f"It runs from 0 to {length - 1}."
-                )
-        return found[self.place] if self.plate else found
+        return self._whole(substitute(expr, self.place), self.open)
 
     def needs_index(self, cause: str) -> InputError:
         example = ", ".join(f"{axis.index}=0" for axis in self.open)

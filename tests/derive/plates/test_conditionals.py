@@ -44,7 +44,7 @@ MODELS = {
         c[j,k] ~ Normal(0, sd=1)
         y[i] ~ Normal(mu + a[r[i]] + b[s[i]] + c[r[i], s[i]], sd=1)""",
     "hidden Markov chain": """
-        over z[T], P[K,K] in simplex, m[K]
+        over z[T] in 0..K - 1, P[K,K] in simplex, m[K]
         P[k] ~ Dirichlet(2)
         m[k] ~ Normal(0, sd=5)
         z[t in 1..] ~ Categorical(P[z[t - 1]])
@@ -144,6 +144,15 @@ def test_where_no_family_fits_the_kernel_is_given():
         found.logpdf(w=[0.0], X=[[1.0]], y=[1])
     with pytest.raises(Unsupported, match="closed form"):
         logistic.integrate("w")
+
+
+def test_a_support_that_is_not_solved_for_is_not_normalised():
+    found = sd.model("over top > 0\ntop ~ Gamma(2, rate=1)\ny[i] ~ Uniform(0, top)").conditional(
+        "top"
+    )
+    assert "indicator(y[i] <= top)" in str(found)
+    with pytest.raises(Unsupported, match="constant is not known"):
+        found.logpdf(top=3, y=[1, 2])
 
 
 def test_a_square_that_opens_upwards_diverges():
