@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from symderive.core.errors import Divergent, InputError, Unsupported
+from symderive.inference.algebra import one_thread
 from symderive.inference.descent import End, descend, trust_region
 from symderive.inference.summit import Summit, examine
 from symderive.inference.surface import Surface
@@ -148,7 +149,8 @@ def _explored(surface: Surface, waiting: list[np.ndarray]) -> list[Summit]:
 
 def search(surface: Surface, start: Any) -> tuple[list[Summit], Summit | None]:
     """The modes that were met, highest first, and any way to rise above them all for ever."""
-    with np.errstate(all="ignore"):
+    # The threads of a black box are its own affair.
+    with np.errstate(all="ignore"), one_thread(surface.space.free.size if surface.joint else 0):
         if start is None:
             found = _explored(surface, default_starts(surface))
             # A poor start often ends on a plateau, which must not be taken for a ridge.

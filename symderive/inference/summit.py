@@ -81,14 +81,14 @@ def examine(surface: Surface, end: End, start: np.ndarray) -> Summit:
     u, (f, g, h) = _polished(surface, u)
     error = surface.hessian_error(u)
     kink = Summit(u, f, "kink", h, unknown)
+    # Rounding ends a fall into a funnel, with the slope of its log coordinate undiminished.
+    falling = surface.space.bounded & (np.abs(u - start) > 12) & ~(np.abs(g) < 0.01)
     if not np.isfinite(h + error).all() or not np.isfinite(g).all():
-        return kink
+        return gone._replace(potential=f) if falling.any() else kink
     root, null = split(h, error)
     if exits := _exits(surface, u, f, null):
         return kink._replace(status="saddle", exits=exits)
     is_pulled = np.abs(g @ root).max(initial=0) > 0.01
-    # Rounding ends a fall into a funnel, with the slope of its log coordinate undiminished.
-    falling = surface.space.bounded & (np.abs(u - start) > 12) & (np.abs(g) > 0.01)
     if falling.any() and (null.size or is_pulled):
         return gone
     if is_pulled and end.state == "tired":

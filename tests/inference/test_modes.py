@@ -125,3 +125,11 @@ def test_data_that_bound_a_variable_are_respected():
 def test_no_mode_lies_where_an_interval_is_empty():
     mode = potential("(y - 3)^2 + (x + 1)^2", "0 < x < 1 - y, y").mode()
     assert mode.vector == pytest.approx([0, 1], abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_hierarchical_scale_that_can_vanish_has_no_mode(seed):
+    lines = ["over t[j], m, u > 0", "t[j] ~ Normal(m, sd=u)", "y[j] ~ Normal(t[j], sd=10)"]
+    model = sd.model("\n".join([*lines, "u ~ HalfCauchy(5)"]))
+    with pytest.raises(sd.Divergent, match="u → 0"):
+        model.given(y=np.random.default_rng(seed).normal(0, 8, 8)).mode()
