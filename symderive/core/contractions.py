@@ -83,6 +83,12 @@ def opened(reduction: Reduction) -> tuple[Expr, Limits]:
     return body, Limits(own, reduction.first, reduction.last)
 
 
+def summed(body: Expr, limits: Iterable[Limits]) -> Expr:
+    for each in reversed(list(limits)):
+        body = Total(body, *each)
+    return body
+
+
 def flattened(factors: Iterable[Expr], limits: Iterable[Limits] = ()) -> Contraction:
     """The product of `factors`, with every sum among them moved to the front."""
     number, flat, found = sympy.S.One, [], list(limits)

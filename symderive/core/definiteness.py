@@ -35,7 +35,7 @@ _MOST_INDICES = 6
 
 def when_definite(matrix: Tabulated, scope: Scope, name: str) -> Basic:
     """The condition for `matrix`, which is symmetric, to be positive definite."""
-    if is_semidefinite(matrix, scope):
+    if matrix.body != 0 and is_semidefinite(matrix, scope):
         return sympy.true if _has_definite_term(matrix, scope) else sympy.Gt(Det(matrix), 0)
     if is_semidefinite(Tabulated(-matrix.body, *matrix.axes), scope):
         raise Divergent(

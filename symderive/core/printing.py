@@ -26,7 +26,8 @@ from symderive.core.naming import unshadowed
 from symderive.core.scope import Scope
 from symderive.core.typesetting import shapes
 from symderive.core.typesetting.latex import TextbookPrinter
-from symderive.core.typesetting.matrix_view import NoView, in_matrix_notation
+from symderive.core.typesetting.matrix_view import in_matrix_notation
+from symderive.core.typesetting.network import NoView
 from symderive.core.typesetting.plain_matrices import as_matrix_expression
 from symderive.core.typesetting.text import TextPrinter
 

@@ -55,14 +55,14 @@ def hessian(problem: Problem, by: By = None) -> Problem | dict[tuple[str, str], 
         blocks = {(_name(a), _name(b)): derivative(problem, a, b) for a, b in pairs}
         return blocks if len(blocks) > 1 else blocks.popitem()[1]
     first = [_entry(problem.expr, problem, each) for each in variables]
-    second = {}
+    second: dict[tuple[int, int], tuple[Expr, list[Step]]] = {}
     for row, column in combinations_with_replacement(range(len(variables)), 2):
         a, b = variables[row], variables[column]
         slope = differentiate(first[row][0], b, scope=problem.scope)
         claim = Claim(Partial(problem.expr, a, b), slope, problem.scope, "=", problem.conditions)
         reason = f"Differentiate the derivative in {_name(a)} with respect to {_name(b)}"
-        second[row, column], second[column, row] = (slope, []), (slope, [])
-        second[row, column][1].append(Step(reason, claim))
+        second[column, row] = slope, []
+        second[row, column] = slope, [Step(reason, claim)]
     start = replace(problem, steps=(*problem.steps, *(s for _, steps in first for s in steps)))
     return _gathered(start, [second[place] for place in sorted(second)], (len(variables),) * 2)
 

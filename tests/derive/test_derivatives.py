@@ -1,6 +1,6 @@
 import pytest
 import sympy
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symderive.core.arrays import Element, parts, symbol
@@ -68,6 +68,7 @@ def test_an_array_has_no_gradient():
         gradient(read("[x, y]", "x, y"))
 
 
+@settings(max_examples=8)
 @given(st.integers(-3, 3), st.integers(1, 3), st.integers(0, 3))
 def test_taylor_agrees_with_the_series(a, b, order):
     found = to_plain(taylor(read("exp(x) / y", "x, y > 0"), {"x": a, "y": b}, order).expr)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import sympy
 from sympy import Add, Basic, Expr, KroneckerDelta, Mul, Symbol
 
+from symderive.calculus.symbolic.brackets import Brackets, factored, groups
 from symderive.calculus.symbolic.ranges import Ranges
 from symderive.core.arrays import (
     Axis,
@@ -62,7 +62,7 @@ class Sums:
     ) -> None:
         self.scope = scope
         self.ranges = Ranges(scope, context, axes)
-        self._brackets = {_outline(p) for expr in context for p in parts(expr) if p.is_Add}
+        self._brackets = Brackets(context)
         self.named = Naming(scope, unordered)
         self._done: dict[Basic, Basic] = {}
 
@@ -108,7 +108,7 @@ class Sums:
 
     def contract(self, factors: Iterable[Expr], limits: Sequence[Limits]) -> Expr:
         """The sum over `limits` of a product of simplified factors."""
-        term = self._oriented(flattened(factors, limits))
+        term = self._brackets.oriented(flattened(factors, limits))
         self.ranges.add(*term.limits)
         if term.number == 0:
             return term.number
@@ -117,23 +117,6 @@ class Sums:
             if (found := rule(term)) is not None:
                 return found
         return self._nest(term._replace(factors=self._through_gathers(term.factors)))
-
-    def _oriented(self, term: Contraction) -> Contraction:
-        """Keep each bracket the way round that it was written: y - mu, however it was reached."""
-        number, factors = term.number, list(term.factors)
-        for position, factor in enumerate(factors):
-            if factor.is_Add and len(sizes := {abs(t.as_coeff_Mul()[0]) for t in factor.args}) == 1:
-                number, factor = number * min(sizes), factor / min(sizes)
-                factors[position] = factor
-            if factor.is_Add and not self._was_written(factor):
-                if self._was_written(-factor) or all(sign for sign, _ in _outline(factor)):
-                    number, factors[position] = -number, -factor
-                else:
-                    self._brackets.add(_outline(factor))
-        return Contraction(number, tuple(factors), term.limits)
-
-    def _was_written(self, bracket: Expr) -> bool:
-        return any(map(_outline(bracket).issubset, self._brackets))
 
     def _solved(self, delta: Expr, term: Contraction) -> tuple[Limits, Expr] | None:
         """The bound index that a delta fixes, and its value."""
@@ -189,7 +172,9 @@ class Sums:
         """Turn an indicator such as [i < c] into a limit."""
         for factor in term.factors:
             slack = self.ranges.slack(factor.condition) if isinstance(factor, Indicator) else None
-            for own in term.limits if slack is not None else ():
+            if slack is None:
+                continue
+            for own in term.limits:
                 slope = slack.coeff(own.index)
                 edge = own.index - slope * slack
                 if slope not in (1, -1) or symbols_in(edge) & term.bound:
@@ -234,15 +219,15 @@ class Sums:
         """Sum a lone bracket term by term, but keep residuals and common factors whole."""
         outside, inside = split(term.factors, term.bound)
         for position, factor in enumerate(inside):
-            if factor.is_Add and len(found := _factored(factor.args, term.bound)) > 1:
+            if factor.is_Add and len(found := factored(factor.args, term.bound)) > 1:
                 inside[position : position + 1] = found
                 return self.contract([term.number, *outside, *inside], term.limits)
         if len(inside) != 1 or not inside[0].is_Add:
             return None
-        groups = _groups(inside[0].args, term.bound)
-        if groups == [inside]:
+        pieces = groups(inside[0].args, term.bound)
+        if pieces == [inside]:
             return None
-        totals = (self.contract(group, term.limits) for group in groups)
+        totals = (self.contract(group, term.limits) for group in pieces)
         return Add(*(Mul(term.number, *outside, total) for total in totals))
 
     def _through_gathers(self, factors: tuple[Expr, ...]) -> tuple[Expr, ...]:
@@ -279,19 +264,6 @@ class Sums:
         return Mul(term.number, *factors)
 
 
-def _outline(bracket: Expr) -> frozenset[tuple[bool, frozenset[Symbol]]]:
-    """The sign and the names of each term, whatever the indices."""
-    return frozenset(
-        (bool(term.as_coeff_Mul()[0] < 0), _names(term)) for term in Add.make_args(bracket)
-    )
-
-
-def _names(expr: Basic) -> frozenset[Symbol]:
-    if isinstance(expr, Element | Symbol):
-        return frozenset() if is_index(expr) else frozenset([getattr(expr, "array", expr)])
-    return frozenset[Symbol]().union(*map(_names, expr.args))
-
-
 def _is_grouped(expr: Expr) -> bool:
     """Whether it holds a sum over the members of a group."""
     return any(
@@ -300,34 +272,3 @@ def _is_grouped(expr: Expr) -> bool:
         if isinstance(part, Total)
         for delta in Mul.make_args(part.body)
     )
-
-
-def _entries(term: Expr, bound: set[Symbol]) -> frozenset[Expr]:
-    inside = split(Mul.make_args(term), bound)[1]
-    return frozenset(each for each in inside if isinstance(each, Element | KroneckerDelta))
-
-
-def _factored(terms: Sequence[Expr], bound: set[Symbol]) -> list[Expr]:
-    """The entries of arrays that all the terms share, and the sum of the rest."""
-    common = frozenset.intersection(*(_entries(term, bound) for term in terms))
-    rests = (Mul(*(f for f in Mul.make_args(term) if f not in common)) for term in terms)
-    return [*sympy.ordered(common), Add(*rests)]
-
-
-def _groups(terms: Sequence[Expr], bound: set[Symbol]) -> list[list[Expr]]:
-    """The terms of a summand, as the products that should be summed apart."""
-    if _is_residual(terms):
-        return [[Add(*terms)]]
-    by_matrix = defaultdict(list)
-    for term in terms:
-        links = (each for each in _entries(term, bound) if indices_in(each) - bound)
-        by_matrix[frozenset(links)].append(term)
-    alone = [[term] for term in by_matrix.pop(frozenset(), [])]
-    return alone + [_factored(group, bound) for group in by_matrix.values()]
-
-
-def _is_residual(terms: Sequence[Expr]) -> bool:
-    """Whether it is a difference such as y[i] - b x[i], which loses digits if summed apart."""
-    signs, products = zip(*(term.as_coeff_Mul() for term in terms), strict=True)
-    factors = [factor for product in products for factor in Mul.make_args(product)]
-    return set(signs) == {1, -1} and all(isinstance(f, Element | Symbol | Total) for f in factors)

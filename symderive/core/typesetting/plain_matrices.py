@@ -10,7 +10,7 @@ from sympy import Basic, Expr, MatrixExpr
 from symderive.core.arrays import Node
 from symderive.core.scope import Scope
 from symderive.core.typesetting import shapes
-from symderive.core.typesetting.matrix_view import NoView
+from symderive.core.typesetting.network import NoView
 
 _RULES: dict[type, Callable[..., Expr]] = {
     shapes.Transposed: sympy.Transpose,

@@ -47,7 +47,7 @@ class Block(NamedTuple):
 def block_of(site: Site) -> Block | None:
     declared = site.declared
     if site.blanket.count is not None:
-        return _multinomial(site)
+        return _multinomial(site, site.blanket.count)
     if declared.structure == "simplex":
         return _dirichlet(site)
     if declared.structure == "positive definite":
@@ -103,8 +103,8 @@ def _dirichlet(site: Site) -> Block | None:
     )
 
 
-def _multinomial(site: Site) -> Block | None:
-    kernel, element, count = _by_element(site), site.declared.element, site.blanket.count
+def _multinomial(site: Site, count: Expr) -> Block | None:
+    kernel, element = _by_element(site), site.declared.element
     factorial = sympy.loggamma(element + 1)
     if kernel is None or set(kernel.weights) - {element, factorial}:
         return None

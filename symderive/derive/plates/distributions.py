@@ -55,6 +55,7 @@ class PlateConditional(Conditional):
     variable: Declaration
     plate: tuple[Axis, ...] = ()
     independent: bool = True
+    transformed: PlateConditional | None = None
 
     @property
     def event(self) -> tuple[Axis, ...]:
@@ -77,7 +78,7 @@ class PlateConditional(Conditional):
         ):
             raise Unsupported(
                 f"The support of {self.variable.name} is cut by conditions that are not solved "
-                "for it, so the constant is not known. Its .log_kernel is the log density without it."
+                "for it, so the constant is not known. Its .log_kernel leaves that out."
             )
         if not self.event:
             return Conditional.log_density.func(self)  # type: ignore[attr-defined]

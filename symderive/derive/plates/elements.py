@@ -11,7 +11,7 @@ from sympy import Add, Basic, Expr, Mul, S
 
 from symderive.core.arrays import Binder, Element, parts
 from symderive.core.claims import Step
-from symderive.core.contractions import symbols_in
+from symderive.core.contractions import summed, symbols_in
 from symderive.core.matrices import common_factor
 from symderive.core.naming import shifted
 from symderive.core.scope import Declaration, Scope
@@ -20,7 +20,7 @@ from symderive.core.squares import completed
 from symderive.derive.conditions import assuming, decided, inequality
 from symderive.derive.plates.reduction import Site, without
 from symderive.derive.plates.separation import Weights, by_statistic, in_powers
-from symderive.derive.plates.summands import Summand, apart, summands, summed, total_of
+from symderive.derive.plates.summands import Summand, apart, summands, total_of
 from symderive.derive.plates.switches import Cases, Constraint, is_binary
 from symderive.derive.tidy import extreme
 

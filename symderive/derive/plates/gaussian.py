@@ -190,8 +190,10 @@ class Square:
     @cached_property
     def update(self) -> Update | None:
         """The Woodbury form, where it avoids inverting a covariance and inverts nothing larger."""
-        factors = [self._factor(term) for term in self._terms] if len(self._terms) == 2 else []
-        if not factors or factors[0] is None or factors[1] is None:
+        if len(self._terms) != 2:
+            return None
+        factors = [factor for factor in map(self._factor, self._terms) if factor]
+        if len(factors) != 2:
             return None
         for prior, seen in (factors, factors[::-1]):
             same_size = seen.residual.axes[0].size == prior.residual.axes[0].size

@@ -9,10 +9,17 @@ import sympy
 from sympy import Add, Expr, KroneckerDelta, Mul, Symbol
 
 from symderive.core.arrays import Binder, Element, Indicator, substitute
-from symderive.core.contractions import indices_in, is_finite_sum, opened, private_index, symbols_in
+from symderive.core.contractions import (
+    indices_in,
+    is_finite_sum,
+    opened,
+    private_index,
+    summed,
+    symbols_in,
+)
 from symderive.core.errors import Unsupported
 from symderive.core.scope import Declaration
-from symderive.derive.plates.summands import Summand, occurrences, summed
+from symderive.derive.plates.summands import Summand, occurrences
 
 _MOST_PLACES = 6
 

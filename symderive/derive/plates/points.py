@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,7 @@ class Point:
         for axis, at in chosen.items():
             # With the size in place too, the guards at the ends of the axis are settled.
             self.place[axis.size] = length = int(value_of(axis.size, scope, data, self.values))
-            if not (isinstance(at, Integral) and 0 <= at < length):
+            if not (isinstance(at, int | np.integer) and 0 <= at < length):
                 raise InputError(
                     f"{axis.index} = {at!r} is not on its axis.", f"It runs from 0 to {length - 1}."
                 )

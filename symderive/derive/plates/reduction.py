@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Literal
 
 import sympy
 from sympy import Add, Basic, Expr, KroneckerDelta, Symbol
@@ -155,7 +156,9 @@ class Site:
         inside = ",".join(indices).rstrip(",:")
         return f"{to_text(self.name)}[{inside}]" if inside else to_text(self.name)
 
-    def step(self, reason: str, left: Expr, right: Expr, relation: str = "=") -> Step:
+    def step(
+        self, reason: str, left: Expr, right: Expr, relation: Literal["=", "=+c"] = "="
+    ) -> Step:
         conditions = self.blanket.joint.conditions
         return Step(
             reason, Claim(self.final(left), self.final(right), self.given, relation, conditions)

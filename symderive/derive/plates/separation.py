@@ -10,11 +10,11 @@ import sympy
 from sympy import Add, Expr, Mul, S, Symbol
 
 from symderive.core.arrays import Indicator, parts
-from symderive.core.contractions import is_finite_sum, opened, symbols_in
+from symderive.core.contractions import is_finite_sum, opened, summed, symbols_in
 from symderive.core.logs import log_of
 from symderive.core.scope import Scope
 from symderive.core.signs import is_nonnegative
-from symderive.derive.plates.summands import Summand, summed
+from symderive.derive.plates.summands import Summand
 
 Weights = dict[Expr, Expr]
 _HIGHEST_POWER = 4

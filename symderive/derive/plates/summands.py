@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from sympy import Add, Expr, Mul, S, Symbol
 
-from symderive.core.arrays import Element, Total, parts
-from symderive.core.contractions import Limits, is_finite_sum, opened, split, symbols_in
+from symderive.core.arrays import Element, parts
+from symderive.core.contractions import Limits, is_finite_sum, opened, split, summed, symbols_in
 
 
 class Summand(NamedTuple):
@@ -25,12 +25,6 @@ class Summand(NamedTuple):
     @property
     def whole(self) -> Expr:
         return summed(self.weight * self.core, self.limits)
-
-
-def summed(body: Expr, limits: Iterable[Limits]) -> Expr:
-    for each in reversed(list(limits)):
-        body = Total(body, *each)
-    return body
 
 
 def total_of(terms: Iterable[Summand]) -> Expr:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import sympy
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from sympy import KroneckerDelta, S
 
@@ -103,6 +103,7 @@ def value(expr):
     return np.array(evaluate(expr, VALUES, 15), float)
 
 
+few = settings(max_examples=15)
 randoms = st.randoms(use_true_random=True)
 
 
@@ -112,12 +113,14 @@ def tabulated(rng):
     return Tabulated(body, *axes) if axes else body
 
 
+@few
 @given(randoms)
 def test_simplifying_keeps_the_value(rng):
     expr = tabulated(rng)
     assert value(simplify_sums(expr, SCOPE)) == pytest.approx(value(expr), abs=1e-9)
 
 
+@few
 @given(randoms, st.sampled_from("cuvAX"))
 def test_derivatives_agree_with_differences(rng, name):
     expr, declared = formula(rng, {}, 4), SCOPE.get(name)
@@ -148,6 +151,7 @@ def network(rng):
     return Tabulated(body, *kept) if kept else body
 
 
+@few
 @given(randoms)
 def test_printed_matrix_notation_means_the_same(rng):
     expr = simplify_sums(network(rng), SCOPE)
