@@ -14,7 +14,7 @@ from sympy import Basic, Expr, Symbol
 from symderive.api.data.indexing import Use, check_positions, index_arrays, place, uses_in
 from symderive.api.data.supports import check_support
 from symderive.api.data.values import Given, Labels, as_given, from_table
-from symderive.core.arrays import substitute, symbol
+from symderive.core.arrays import names_in, substitute, symbol
 from symderive.core.contractions import symbols_in
 from symderive.core.errors import InputError
 from symderive.core.names import canonical
@@ -218,7 +218,7 @@ def _with_short_scalars_substituted(subject: Bindable) -> Bindable:
     exact = {
         name: sympy.Rational(repr(float(value)))
         for name, value in subject.data.values.items()
-        if value.ndim == 0 and _is_short(float(value))
+        if value.ndim == 0 and _is_short(float(value)) and not _bounds_others(name, subject)
     }
     if not exact:
         return subject
@@ -241,6 +241,12 @@ def _with_short_scalars_substituted(subject: Bindable) -> Bindable:
         scope=replace(result.scope, parameters=parameters),
         data=replace(subject.data, values=values),
     )
+
+
+def _bounds_others(name: str, subject: Problem | Joint) -> bool:
+    """Whether its declaration still says something of an unbound name, as y < t does of t."""
+    declared = subject.scope.get(name)
+    return bool(declared and names_in(declared.lower, declared.upper) - subject.data.values.keys())
 
 
 def _is_short(value: float) -> bool:

@@ -99,3 +99,8 @@ def test_later_changes_to_an_array_do_not_reach_the_formula():
 def test_bad_data_are_refused_by_name_and_row(subject, values, cause):
     with pytest.raises(sd.InputError, match=cause):
         subject.given(**values)
+
+
+def test_a_bound_on_given_data_still_limits_a_variable():
+    posterior = sd.model("over t > 0\ny ~ Uniform(0, t)\nlog += -2 log(t)").given(y=3)
+    assert float(posterior.normalizer()) == pytest.approx(1 / 18)
