@@ -137,8 +137,8 @@ def _each_entry(tile: Buffer, action: Callable[[Operand], None]) -> None:
         for entry in range(tile.size):
             action(entry)
     else:
-        with tile.pointer.code.loop(0, tile.size) as entry:
-            action(entry)
+        with tile.pointer.code.loop(0, tile.size) as position:
+            action(position)
 
 
 def _read(tile: Buffer, address: Value, between_points: Value, between_entries: Value) -> None:
@@ -194,7 +194,7 @@ def _interleaved(tile: Buffer) -> list[Value]:
     order = [(entry, point) for entry in range(size) for point in range(lanes)]
     for run in (*(run for run in (2, 4, 8) if run < size and run <= lanes), size):
         places = {number: divmod(at, lanes) for at, number in enumerate(order)}
-        order.sort(key=lambda number, run=run: (number[0] // run, number[1], number[0]))
+        order = [each[2] for each in sorted((at[0] // run, at[1], at) for at in order)]
         picks = [places[number] for number in order]
         vectors = [_picked(vectors, picks[at : at + lanes]) for at in range(0, len(picks), lanes)]
     return vectors

@@ -14,7 +14,7 @@ import numpy as np
 
 from symderive.calculus.expansion import following_recipes
 from symderive.calculus.graph import BINDERS, Array, Node, reachable
-from symderive.calculus.program import Block, Program, Result, flat_index
+from symderive.calculus.program import Block, Program, Result, flat_index, row_major
 from symderive.calculus.rewriting import rebuilt
 from symderive.codegen.native.assembly import POINTER, Module, Value
 from symderive.codegen.native.concrete import Concrete
@@ -25,7 +25,7 @@ from symderive.codegen.native.operations import FUNCTIONS, PRIMITIVES
 from symderive.codegen.native.schedule import run, run_ready
 from symderive.codegen.native.scope import Frame, Scope
 from symderive.codegen.native.statistics import reduced
-from symderive.codegen.native.tasks import Task, longest_first, row_major, volume, work
+from symderive.codegen.native.tasks import Task, longest_first, volume, work
 from symderive.codegen.native.unrolling import unrolled
 from symderive.core import limits
 from symderive.core.errors import LimitError
@@ -190,11 +190,15 @@ class _Writer:
         self._target.clear()
         return [self._addition(*each) for each in self._blocks]
 
+    def _place(self, indices: list[Node]) -> Node:
+        const = self._graph.const
+        return row_major(indices, [*map(const, self._shape)]) if indices else const(0)
+
     def _stores(self) -> list[Task]:
         entries: dict[Node, list[Node]] = defaultdict(list)
         for block, indices in self._blocks:
             orders = (indices, indices[::-1]) if self._symmetric else (indices,)
-            for place in dict.fromkeys(row_major(at, self._shape, self._graph) for at in orders):
+            for place in dict.fromkeys(map(self._place, orders)):
                 entries[place].append(block.value)
         if len(entries) < self._target.size:
             self._target.clear()
@@ -204,7 +208,7 @@ class _Writer:
         ]
 
     def _addition(self, block: Block, indices: list[Node]) -> Task:
-        place, leading = row_major(indices, self._shape, self._graph), block.places[0].args[:1]
+        place, leading = self._place(indices), block.places[0].args[:1]
         owner = leading[0].attr if leading and leading[0].op == "index" else None
         return Task(block.value, longest_first(block.axes), self._target, place, True, owner)
 

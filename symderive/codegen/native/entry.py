@@ -36,14 +36,15 @@ _BYTES_DATA, _TUPLE_ITEMS = (bytes.__basicsize__ - 1) // 8, tuple.__basicsize__ 
 _NEW_FROM_DESCR = 94
 _METH_FASTCALL_WITH_KEYWORDS = 0x82
 
-_FIELDS = ("code", "fallback", "arity", "dimension", "workspace", "threads", "long", "results")
+_FIELDS = ("address", "fallback", "arity", "dimension", "workspace", "threads", "long", "results")
 _RESULT_WORDS, _MOST_RESULTS, _STACK_WORKSPACE = 33, 4, 2048
 
 
 class Description(bytes):
     """The entry's instructions, which keep what they point to alive."""
 
-    fallback: Callable[..., Any]
+    code: MachineCode
+    fallback: Callable[..., Any] | None
     owner: Any
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
@@ -54,22 +55,23 @@ class Description(bytes):
 def builtin(
     name: str,
     owner: Any,
-    fallback: Callable[..., Any],
+    code: MachineCode,
+    fallback: Callable[..., Any] | None,
     shapes: Sequence[Sequence[int]],
     **fields: int,
 ) -> Callable[..., Any]:
-    """The function that calls ``code(pointers, workspace, threads)``.
+    """The function that calls ``f(pointers, workspace, threads)`` at an `address` in `code`.
 
     The pointers are those of its `arity` arguments, then those of the results. A `long` call
-    releases the GIL. `fallback` must keep the code alive. `owner` is the ``__reduce__`` of an
-    object whose attribute `name` is this function.
+    releases the GIL. `owner` is the ``__reduce__`` of an object whose attribute `name` is this
+    function.
     """
     fields |= {"fallback": id(fallback), "results": len(shapes)}
     words = [fields[field] for field in _FIELDS]
     for shape in shapes:
         words += [len(shape), *shape, *[0] * (_RESULT_WORDS - 1 - len(shape))]
     description = Description(struct.pack(f"{len(words)}q", *words))
-    description.fallback, description.owner = fallback, owner
+    description.code, description.fallback, description.owner = code, fallback, owner
     return _new_builtin(ctypes.byref(_definition(name, fields["arity"])), description, None)
 
 
@@ -200,7 +202,7 @@ class _Entry:
         with code.when(self.field["long"] > 0):
             state.set(self.python("PyEval_SaveThread"))
         code.call(
-            self.field["code"].to(POINTER), self.pointers, workspace.get(), self.field["threads"]
+            self.field["address"].to(POINTER), self.pointers, workspace.get(), self.field["threads"]
         )
         with code.when(self.field["long"] > 0):
             self.python("PyEval_RestoreThread", state.get(), kind="")

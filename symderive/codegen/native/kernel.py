@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -48,22 +47,15 @@ def compile_program(program: Program, bound: Bound, name: str, owner: Any) -> Ca
     function.finish()
     code = MachineCode(str(function.module), body.concrete.storage, body.work)
     fields = {
-        "code": code.address(function.name),
+        "address": code.address(function.name),
         "arity": body.arity,
         "dimension": body.dimension,
         "workspace": arena.workspace_words,
         "threads": thread_count(),
         "long": body.work > _LONG_CALL,
     }
-    one_point = builtin(name, owner, _Unreachable(code), body.shapes, **fields)
-    return builtin(name, owner, _AnyPoints(one_point, body, bound), body.shapes, **fields)
-
-
-@dataclass(frozen=True)
-class _Unreachable:
-    """The fallback for points that are already in order. It owns the code."""
-
-    code: MachineCode
+    one_point = builtin(name, owner, code, None, body.shapes, **fields)
+    return builtin(name, owner, code, _AnyPoints(one_point, body, bound), body.shapes, **fields)
 
 
 class _AnyPoints:

@@ -72,7 +72,7 @@ def fma(a: Value, b: Operand, c: Operand) -> Value:
     return a.code.intrinsic("fma", a, b, c)
 
 
-def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+def polynomial(x: Value, coefficients: Sequence[Operand]) -> Value:
     """Horner's rule in x^2 over pairs of terms, which halves the chain of dependent steps."""
     square, rest = x * x, coefficients[1:]
     pairs = [

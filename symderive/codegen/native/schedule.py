@@ -19,9 +19,9 @@ from symderive.codegen.native.tasks import (
     Need,
     Survey,
     Task,
+    cell,
     length,
     longest_first,
-    row_major,
     volume,
     work,
 )
@@ -70,9 +70,8 @@ def _start_table(scope: Scope, node: Node, free: tuple[Axis, ...]) -> tuple[Tabl
     if node.op == "scatter":
         width, entry = node.args[3].attr, node.args[1]
     elif node.op in ("logdet", "argmax"):
-        shape = [length(axis) for axis in node.bound]
-        entry = row_major([graph.index(axis) for axis in node.bound], shape, graph)
-        width = matrices.entries(shape[0]) if node.op == "logdet" else shape[0] + 1
+        entry, size = cell(graph, node.bound), length(node.bound[0])
+        width = matrices.entries(size) if node.op == "logdet" else size + 1
     # A sum that is shorter than a free axis is left for the inside of that axis's loop.
     if node.bound and (node.op != "sum" or not axes or volume(node.bound) >= length(axes[0])):
         value, adds = node.args[0], node.op in ("sum", "scatter")
@@ -80,7 +79,7 @@ def _start_table(scope: Scope, node: Node, free: tuple[Axis, ...]) -> tuple[Tabl
     buffer = scope.arena.buffer(volume(free) * width, scope.lanes)
     if adds:
         buffer.clear()
-    place = row_major([*map(graph.index, free), entry], [*map(length, free), width], graph)
+    place = cell(graph, free) * width + entry
     fixed = {axis: scope.fixed.get(axis) for axis in node.axes.difference(free)}
     return Table(buffer, free, width, fixed), Task(value, axes, buffer, place, adds)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+from sympy import bernoulli
+
 from symderive.codegen.native import elementary, library, polynomials
 from symderive.codegen.native.assembly import Value, Variable
 from symderive.codegen.native.elementary import copysign, exp, log_of_normal
@@ -11,8 +13,7 @@ from symderive.codegen.native.library import patched
 from symderive.codegen.native.polynomials import fma, polynomial
 
 # B_2, B_4, ..., the coefficients of every asymptotic series here.
-_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
-_BERNOULLI += (43867 / 798, -174611 / 330)  # type: ignore[assignment]
+_BERNOULLI = [float(bernoulli(2 * j)) for j in range(1, 11)]
 _ASYMPTOTIC_FROM = 9.5
 _DIGAMMA_ROOT = (1.4616321449683622, 9.549995429965697e-17)
 
@@ -91,8 +92,8 @@ def _zeta_of_positive(s: Value | int, x: Value) -> Value:
         start.set(short.where(x + 1.0, x))
     x = start.get()
     rising, series = order, []
-    for j, bernoulli in enumerate(_BERNOULLI, 1):
-        series.append(rising * (bernoulli / math.factorial(2 * j)))
+    for j, b in enumerate(_BERNOULLI, 1):
+        series.append(rising * (b / math.factorial(2 * j)))
         rising = rising * (order + (2.0 * j - 1)) * (order + 2.0 * j)
     inverse = 1.0 / x
     tail = fma(inverse, fma(inverse, polynomial(inverse * inverse, series), 0.5), 1.0 / (order - 1))

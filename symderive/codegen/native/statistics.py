@@ -16,9 +16,10 @@ from symderive.calculus.graph import Axis, Node, in_order, reachable
 from symderive.calculus.program import Program
 from symderive.calculus.rewriting import rebuilt
 from symderive.codegen.native.concrete import Concrete
+from symderive.codegen.native.householder import triangular_factor
 from symderive.codegen.native.operations import FUNCTIONS
 from symderive.codegen.native.storage import PIECE
-from symderive.codegen.native.tasks import length, row_major, volume
+from symderive.codegen.native.tasks import cell, length, volume
 
 # Shorter sums are done sooner than they are reduced.
 _FEWEST_ROWS, _ROWS_FOR_EACH_COLUMN, _MOST_COLUMNS = 64, 8, 512
@@ -118,7 +119,7 @@ class _Sum:
 
     def _product(self, node: Node) -> _Product | None:
         graph, axis = self.graph, self.axis
-        scale, weight, forms, stack = graph.one, graph.one, [], [node]
+        scale, weight, forms, stack = graph.one, graph.one, list[Node](), [node]
         while stack and len(forms) <= 2:
             self._count_step()
             part = stack.pop()
@@ -211,7 +212,7 @@ def _factorise(
     columns: Sequence[Node], axis: Axis, width: int, concrete: Concrete
 ) -> tuple[Axis, Node, dict[Node, Node], dict[Node, Node]] | None:
     """R's axis, R's column for a constant, and each column's mean and centred column of R."""
-    graph, step = concrete.graph, max(4 * width, PIECE // 4 // width)
+    graph, step = concrete.graph, max(4 * width, PIECE // width)
     others = [in_order(column.axes - {axis}) for column in columns]
     sources = [
         concrete.pieces(c, (axis, *axes), step) for c, axes in zip(columns, others, strict=True)
@@ -219,16 +220,18 @@ def _factorise(
     triangle, centre = np.zeros((0, width)), None
     for pieces in zip(*sources, strict=True):
         rows = np.hstack([np.ones((len(pieces[0]), 1)), *(p.reshape(len(p), -1) for p in pieces)])
-        if not np.abs(rows).max() < 1e100:
+        largest = np.maximum(rows.max(axis=0), -rows.min(axis=0))
+        if not np.all((largest == 0) | ((largest > 1e-100) & (largest < 1e100))):
             return None
         # Any point near the mean will do, since R's first row holds what is left of it.
         centre = np.r_[0, rows[:, 1:].mean(axis=0)] if centre is None else centre
-        triangle = np.linalg.qr(np.vstack([triangle, rows - centre]), mode="r")
+        rows -= centre
+        triangle = triangular_factor(np.vstack([triangle, triangular_factor(rows)]))
     short = graph.axis("statistic", graph.const(width))
     factor, centres = concrete.array(triangle.T.copy()), concrete.array(np.asarray(centre))
     means, centred, start = {graph.one: graph.one}, {graph.one: graph.zero}, 1
     for column, axes in zip(columns, others, strict=True):
-        at = row_major([*map(graph.index, axes)], [*map(length, axes)], graph) + start
+        at = cell(graph, axes) + start
         means[column] = graph.load(centres, at)
         centred[column] = graph.load(factor, at, graph.index(short))
         start += volume(axes)

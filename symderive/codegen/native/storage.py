@@ -27,36 +27,50 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray
 
 @dataclass(frozen=True)
 class InOrder:
-    """Rows in their own order, in blocks. One more block holds the last rows again."""
+    """Rows in their own order, in blocks. A last block holds the last rows again."""
 
     length: int
     block: int
 
     @property
     def slots(self) -> int:
-        return (-(-self.length // self.block) + 1) * self.block
+        return (self.length // self.block + 2) * self.block
 
-    def rows(self, start: int, stop: int) -> np.ndarray:
-        slots = np.arange(start, stop)
-        last = slots >= self.slots - self.block
-        return np.where(last, slots - self.slots + self.length, slots).clip(0, self.length - 1)
+    def fill(self, blocks: np.ndarray, source: np.ndarray) -> None:
+        whole = self.length // self.block
+        blocks[:whole] = source[: whole * self.block].reshape(blocks[:whole].shape)
+        lanes = np.arange(self.block)
+        for at, first in ((whole, whole * self.block), (whole + 1, self.length - self.block)):
+            blocks[at] = source[(first + lanes).clip(0, self.length - 1)]
 
 
 @dataclass(frozen=True, eq=False)
 class ByGroup:
-    """Rows sorted into blocks that each hold one group: `filled` rows of it, and then repeats."""
+    """Rows sorted by `keys` into blocks of one group each: `filled` rows, and then repeats."""
 
     block: int
-    order: np.ndarray
+    keys: np.ndarray
+    first_slots: np.ndarray
     groups: np.ndarray
     filled: np.ndarray
 
     @property
     def slots(self) -> int:
-        return len(self.order)
+        return len(self.groups) * self.block
 
-    def rows(self, start: int, stop: int) -> np.ndarray:
-        return self.order[start:stop]
+    def fill(self, blocks: np.ndarray, source: np.ndarray) -> None:
+        free = self.first_slots.copy()
+        for start in range(0, len(self.keys), PIECE):
+            keys = self.keys[start : start + PIECE]
+            # Small integers sort in linear time.
+            ranked = np.argsort(keys.astype(np.min_scalar_type(len(free))), kind="stable")
+            counts, slots = np.bincount(keys, minlength=len(free)), np.empty_like(ranked)
+            slots[ranked] = (free - counts.cumsum() + counts)[keys[ranked]] + np.arange(len(keys))
+            blocks[slots // self.block, slots % self.block] = source[start : start + len(keys)]
+            free += counts
+        for lane in range(1, self.block):
+            unfilled = np.flatnonzero(self.filled <= lane)
+            blocks[unfilled, lane] = blocks[unfilled, 0]
 
 
 class Storage:
@@ -94,12 +108,9 @@ class Storage:
 
 
 def _pack(source: np.ndarray, order: InOrder | ByGroup) -> np.ndarray:
-    rest, block = source.shape[1:], order.block
-    packed = aligned_empty((order.slots // block, *rest, block), source.dtype)
-    step = max(1, PIECE // (block * math.prod(rest)))
-    for first in range(0, len(packed), step):
-        rows = order.rows(first * block, min(first + step, len(packed)) * block)
-        packed[first : first + step] = np.moveaxis(source[rows].reshape(-1, block, *rest), 1, -1)
+    shape = (order.slots // order.block, *source.shape[1:], order.block)
+    packed = aligned_empty(shape, source.dtype)
+    order.fill(np.moveaxis(packed, -1, 1), source)
     return packed
 
 
@@ -113,13 +124,9 @@ def _sort_by_group(groups: np.ndarray) -> ByGroup | None:
             break
     else:
         return None
-    owners = np.repeat(np.arange(len(counts)), blocks)
-    done = (np.arange(len(owners)) - (blocks.cumsum() - blocks)[owners]) * block
-    first, filled = (
-        (counts.cumsum() - counts)[owners] + done,
-        (counts[owners] - done).clip(0, block),
+    owners, first_slots = (
+        np.repeat(np.arange(len(counts)), blocks),
+        (blocks.cumsum() - blocks) * block,
     )
-    rows = np.argsort(groups.astype(np.min_scalar_type(len(counts))), kind="stable")
-    rows = rows.astype(np.min_scalar_type(len(rows)))
-    order = np.stack([rows[first + np.minimum(lane, filled - 1)] for lane in range(block)], axis=1)
-    return ByGroup(block, order.ravel(), owners, filled)
+    filled = (first_slots + counts)[owners] - np.arange(len(owners)) * block
+    return ByGroup(block, groups, first_slots, owners, filled)

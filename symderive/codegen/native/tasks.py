@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from symderive.calculus.graph import BINDERS, Axis, Graph, Node, in_order
+from symderive.calculus.program import row_major
 from symderive.codegen.native.operations import FUNCTIONS, cost
 
 MATRIX_OPS = ("inverse", "logdet", "det")
@@ -53,9 +54,10 @@ def strides(shape: Sequence[int]) -> list[int]:
     return [math.prod(shape[at + 1 :]) for at in range(len(shape))]
 
 
-def row_major(indices: Sequence[Node], shape: Sequence[int], graph: Graph) -> Node:
-    steps = zip(indices, strides(shape), strict=True)
-    return sum((index * stride for index, stride in steps), graph.const(0))
+def cell(graph: Graph, axes: Sequence[Axis]) -> Node:
+    """The row-major position in a table along the axes."""
+    indices = [graph.index(axis) for axis in axes]
+    return row_major(indices, [axis.size for axis in axes]) if axes else graph.const(0)
 
 
 def work(nodes: Sequence[Node]) -> int:
@@ -82,7 +84,7 @@ def outer_arguments(node: Node) -> tuple[Node, ...]:
 
 def factors(node: Node, opened: Callable[[Node], object]) -> list[Node]:
     """The factors of a product, splitting only the products that pass `opened`."""
-    found, stack = [], [node]
+    found, stack = list[Node](), [node]
     while stack:
         node = stack.pop()
         if node.op == "mul" and opened(node) and len(found) + len(stack) < 32:
@@ -99,7 +101,9 @@ class Survey:
     moves with it. An axis that an inner sum binds again is neither.
     """
 
-    def __init__(self, fixed: frozenset[Axis], in_lanes: bool, known: Callable[..., bool]) -> None:
+    def __init__(
+        self, fixed: frozenset[Axis], in_lanes: bool, known: Callable[..., object]
+    ) -> None:
         self._fixed, self._in_lanes, self._known = fixed, in_lanes, known
         self._found: dict[Any, frozenset[Need]] = {}
 

@@ -16,7 +16,7 @@ import symderive as sd
 from symderive.calculus.derivatives import program
 from symderive.codegen.native import jit
 from symderive.codegen.native.kernel import pointer
-from symderive.core.errors import InputError
+from symderive.core.errors import InputError, LimitError
 
 POISSON = "sum_i(exp(a + b x[i]) - y[i] (a + b x[i]))"
 
@@ -176,3 +176,8 @@ def test_a_variable_index_never_leaves_its_array(position):
     kernel = sd.Formula("m[z]", over="z in 0..2").given(m=[4.0, 5.0, 6.0]).compile()
     assert kernel([1]) == 5 and np.isnan(kernel([position]))
     assert np.isnan(kernel(np.full((20, 1), position))).all()
+
+
+def test_endless_work_is_refused():
+    with pytest.raises(LimitError, match="Narrow the ranges"):
+        sd.Formula("Sum(Sum(sin(x k + l), (k, 1, 10^8)), (l, 1, 10^8))", over="x").compile()([1])

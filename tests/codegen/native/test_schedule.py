@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import symderive as sd
 
@@ -136,6 +138,31 @@ def test_matrix_functions(text, order, shape):
     f = sd.Formula(
         text.replace("M", "(A + c B + d^2 B.T)"), over="c, d", where="A[n,n], B[n,n], x[n]"
     )
-    given = {"A": rng.normal(size=(order, order)), "B": rng.normal(size=(order, order)) / 50}
-    given |= {"x": rng.normal(size=order)} if "x" in text else {}
-    assert_agree(f.given(**given), "value_gradient_hessian", *shape)
+    values = {"A": rng.normal(size=(order, order)), "B": rng.normal(size=(order, order)) / 50}
+    values |= {"x": rng.normal(size=order)} if "x" in text else {}
+    assert_agree(f.given(**values), "value_gradient_hessian", *shape)
+
+
+@st.composite
+def nested_sums(draw, axes="", depth=4):
+    """A formula whose sums nest, share indices and gather in any way."""
+    free = [axis for axis in "ijk" if axis not in axes]
+    forms = ["sum"] * 3 * bool(free) + ["{} + {}", "{} * {}", "sin({})", "log(1 + {}^2)"]
+    form = draw(st.sampled_from(forms)) if depth else "leaf"
+    if form == "sum":
+        axis = draw(st.sampled_from(free))
+        body = draw(nested_sums(axes + axis, depth - 1))
+        return f"(sum_{axis}({body} * {'b' if axis == 'k' else 'x'}[{axis}])/9)"
+    if form != "leaf":
+        parts = (draw(nested_sums(axes, depth - 1)) for _ in range(form.count("{}")))
+        return f"({form.format(*parts)})"
+    rows = [leaf.format(axis) for axis in axes if axis != "k" for leaf in ("x[{}]", "a[g[{}]]")]
+    matrices = [f"X[{axis},k]" for axis in axes if axis != "k" and "k" in axes]
+    return draw(st.sampled_from([*matrices, *rows, *["b[k]"] * ("k" in axes), "c"]))
+
+
+@given(nested_sums(), st.sampled_from([1, 5, 13, 70]), st.sampled_from([2, 9, 14]))
+def test_any_nest_of_sums(text, rows, columns):
+    over = f"a[l in 0..2], b[k in 0..{columns - 1}], c"
+    f = sd.Formula(text, over=over).given(**data(text, rows, columns, 3))
+    assert_agree(f, "value_gradient_hessian")

@@ -4,11 +4,13 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy.special import gammaln
 
 import symderive as sd
 from symderive.calculus.derivatives import program
 from symderive.codegen.native.body import Body
 from symderive.codegen.native.concrete import Concrete
+from symderive.codegen.native.householder import triangular_factor
 
 
 def work(kernel):
@@ -47,3 +49,18 @@ def test_collinear_columns():
     x = np.linspace(0, 1, 300)
     f = sd.Formula("sum_i((y[i] - a - b x[i])^2)", over="a, b").given(x=x, y=1 + 2 * x)
     assert 0 <= f.compile()([1.0, 2.0]) < 1e-25
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (64, 1), (333, 7)])
+def test_the_triangular_factor_keeps_the_products(shape):
+    rows = np.random.default_rng(0).normal(size=shape)
+    triangle = triangular_factor(rows)
+    np.testing.assert_allclose(triangle.T @ triangle, rows.T @ rows, atol=1e-12)
+    assert not np.tril(triangle, -1).any()
+
+
+def test_large_work_on_data_alone_is_done_once():
+    y = np.arange(300_001.0) % 7
+    kernel = sd.Formula("sum_i(c loggamma(y[i] + 1))", over="c").given(y=y).compile()
+    assert work(kernel) < 100
+    assert kernel([2.0]) == pytest.approx(2 * gammaln(y + 1).sum(), rel=1e-12)
