@@ -84,7 +84,9 @@ def check(
         pairs = (pair for link in links for pair in _pairs(usage, link, spellings))
         verdict, left, right = _likeliest(pairs, sign.relation, context)
         if verdict.status == "refuted":
-            mended = repair(left, sign.relation, right, context, source, syntax, spellings[0])
+            mended = repair(
+                left, sign.relation, right, context, source, syntax, spellings[0], _WORK // 8
+            )
             verdict = replace(verdict, repair=mended)
         verdicts.append(verdict)
     return min(verdicts, key=lambda each: _WORST_FIRST.index(each.status))

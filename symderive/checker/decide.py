@@ -20,6 +20,7 @@ from symderive.notation.printer import to_text
 from symderive.notation.tree import Node
 from symderive.reference.balls import BITS, NoValue, entries, exact, precision
 from symderive.reference.context import Assumption, Context
+from symderive.reference.evaluation import current_budget
 from symderive.reference.model import Model
 from symderive.reference.points import Point
 from symderive.reference.reading.census import stem_of
@@ -27,6 +28,7 @@ from symderive.reference.reading.densities import sides_of
 from symderive.reference.solving import search
 
 WORK = 150_000
+_WORK_PER_NODE = 8
 _SYNONYMS = {":=": "=", "=:": "=", "≡": "="}
 
 
@@ -40,8 +42,7 @@ def decide(left: Node, relation: str, right: Node, context: Context, work: int =
     variate = _variate(left, right)
 
     def judge(model: Model) -> Verdict:
-        varies = context.varies or [tree.flat_name(each) or "" for each in _variates(left)]
-        varied = _varied(model, varies)
+        varied = _varied(model, _varies(left, context))
         if relation in ("∝", "=+c"):
             return _up_to_constants(model, varied, [relation == "∝"], frozenset())
         if model.reader.orders.keys() & model.names:
@@ -71,7 +72,11 @@ def survives(left: Node, relation: str, right: Node, context: Context) -> bool:
         with precision(BITS):
             model = Model((left, right), context, variate=_variate(left, right))
             reader = model.reader
+            current_budget().left -= _WORK_PER_NODE * reader.work
+            if relation == "∝" and (varied := _varied(model, _varies(left, context))):
+                return search(Point(model, 1), up_to_constant(varied, True), 6)[1].holds
             if relation != "=" or reader.orders or reader.constants or reader.antiderivatives:
+                current_budget().left -= 2000
                 return True
             abstract = all(part.data[2:] for part in model.parts if part.op == "integral")
             return search(Point(model, 1, abstract=abstract), equal, 6)[1].holds
@@ -94,7 +99,11 @@ def _variates(side: Node) -> list[Node]:
     return variables if all(map(stem_of, variables)) else []
 
 
-def _varied(model: Model, stated: list[str] | tuple[str, ...]) -> frozenset[str] | None:
+def _varies(left: Node, context: Context) -> tuple[str, ...]:
+    return context.varies or tuple(tree.flat_name(each) or "" for each in _variates(left))
+
+
+def _varied(model: Model, stated: tuple[str, ...]) -> frozenset[str] | None:
     """The free names that the stated ones come down to, or None if none is stated."""
     stems = {*stated, *(name[:-2] for name in stated if name.endswith(("_i", "_j")))}
     found = stems & model.names or model.reader.antiderivatives

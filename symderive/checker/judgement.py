@@ -12,14 +12,15 @@ from symderive.checker.verdict import Verdict
 from symderive.checker.witness import is_shown, witness
 from symderive.reference import terms
 from symderive.reference.balls import BITS, NoValue, OutOfWork, Unreadable, precision
-from symderive.reference.evaluation import budget
+from symderive.reference.evaluation import budget, current_budget
 from symderive.reference.model import Model
 from symderive.reference.reading.laws import BY_LAW
 
 Reading = Callable[[frozenset[str]], Model]
 Judge = Callable[[Model], Verdict]
 
-_MOST_READINGS = 5
+_MOST_READINGS = 7
+_WORK_IN_DOUBT = 5
 
 
 def over_readings(read: Reading, judge: Judge, work: int) -> Verdict:
@@ -131,6 +132,12 @@ def tried(plan: Plan) -> tuple[Plan, Trial, is_sharp]:
         ):
             if (trial := general.run()).holds:
                 return general, trial
+    if plan.model.doubts and plan.model.traits & terms.ROUGH:
+        # Only an agreement could come of it, which is unlikely, so little is spent on it.
+        with budget(share := current_budget().left / _WORK_IN_DOUBT):
+            trial = plan.run()
+        current_budget().left -= share
+        return plan, trial
     return plan, plan.run()
 
 

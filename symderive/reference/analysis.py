@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 from flint import arb, arb_mat, fmpq
@@ -27,7 +28,7 @@ from symderive.reference.balls import (
     widened,
 )
 from symderive.reference.functions import KINKED, call
-from symderive.reference.quadrature import integrate
+from symderive.reference.quadrature import Function, integrate
 from symderive.reference.series import sum_series
 from symderive.reference.terms import INFINITE, ROUGH, SERIES, Term
 
@@ -132,24 +133,51 @@ def _tabulate(self: Evaluator, term: Term) -> Value:
     return matrices.blocks([items] if term.data[0] else [[item] for item in items])
 
 
+def _switches(part: Term) -> list[Term]:
+    """The terms at whose zeros `part` has a kink, a jump or a pole."""
+    if part.op == "compare" or (part.op == "call" and part.data in ("max", "min")):
+        return [terms.subtract(a, b) for a, b in combinations(part.args, 2)]
+    if part.op == "div" or (part.op == "pow" and part.args[1] is not terms.TWO):
+        return _factors(part.args[part.op == "div"])
+    if part.op == "bars" or (part.op == "call" and part.data in {*KINKED, "log"}):
+        return _factors(part.args[0])
+    return []
+
+
 @lru_cache(maxsize=512)
-def _features(integral: Term) -> tuple[list[Term], list[Term]]:
-    """The exponents and the switches of an integrand that depend on its variable alone."""
-    exponents, switches = {}, {}
-    for part in terms.subterms(integral.args[0]):
-        if part.level != integral.binds or part.traits & ROUGH:
+def _features(binder: Term, level: int) -> tuple[list[Term], list[Term], list[Term]]:
+    """The exponents, switches and finite sums directly in a binder that move with `level`."""
+    exponents, switches, sums = {}, {}, []
+    for part in terms.subterms(binder.args[0]):
+        if part.level > binder.binds or not part.free >> level & 1 or part.traits & ROUGH:
             continue
-        if part.op == "compare" or (part.op == "call" and part.data in ("max", "min")):
-            switches[terms.subtract(*part.args[:2])] = None
-        elif part.op == "call" and part.data == "exp":
+        if part.op == "call" and part.data in ("floor", "ceiling", "mod"):
+            raise Imprecise("the jumps of an integrand are not located")
+        if part.op == "call" and part.data == "exp":
             exponents[part.args[0]] = None
-        elif part.op == "div" or (part.op == "pow" and part.args[1] is not terms.TWO):
-            inner = part.args[part.op == "div"]
-            switches.update(dict.fromkeys(_factors(inner)))
-        elif part.op == "bars" or (part.op == "call" and part.data in {*KINKED, "log"}):
-            switches.update(dict.fromkeys(_factors(part.args[0])))
-    moving = [each for each in switches if each.level == integral.binds]
-    return list(exponents) if len(exponents) > 1 or switches else [], moving
+        elif part.op in ("sum", "prod") and not any(end.free >> level & 1 for end in part.args[1:]):
+            sums.append(part)
+        switches.update(dict.fromkeys(each for each in _switches(part) if each.free >> level & 1))
+    return list(exponents), list(switches), sums
+
+
+def _feature_functions(
+    self: Evaluator, binder: Term, level: int, value: Callable[[Term, Real], Value]
+) -> tuple[list[Function], list[Function]]:
+    """Exponents and switches as functions of the variable, one for each index of a sum."""
+    exponents, switches, sums = _features(binder, level)
+    found = [[partial(value, each) for each in group] for group in (exponents, switches)]
+    for inner in (each for each in sums if not any(end.free for end in each.args[1:])):
+        for index in _indices(self, inner) if any(_features(inner, level)) else ():
+
+            def at_index(part: Term, x: Real, index: int = index, inner: Term = inner) -> Value:
+                return value(terms.term("at", part, terms.number(index), data=inner.data), x)
+
+            for group, more in zip(
+                found, _feature_functions(self, inner, level, at_index), strict=True
+            ):
+                group += more
+    return found[0], found[1]
 
 
 def _factors(term: Term) -> list[Term]:
@@ -164,14 +192,7 @@ def _integral(self: Evaluator, term: Term) -> Value:
     lower, upper = (extended(self, end) for end in term.args[1:])
     if self.point.abstract or term.data[2:]:
         ends = [None if isinstance(end, Diverges) else end for end in (lower, upper)]
-        order = [end.sign for end in (lower, upper) if isinstance(end, Diverges)]
-        is_reversed = (
-            isinstance(lower, Diverges)
-            and order[0] > 0
-            or isinstance(upper, Diverges)
-            and order[-1] < 0
-        )
-        if is_reversed:
+        if getattr(lower, "sign", 0) > 0 or getattr(upper, "sign", 0) < 0:
             raise Imprecise("an integral runs backwards from infinity")
         measure = randomness.measure(self, term.data[0], *ends)
         return reduce(matrices.add, (function(x) * weight for x, weight in measure))
@@ -184,12 +205,13 @@ def _integral(self: Evaluator, term: Term) -> Value:
     if direction == 0:
         return ZERO
     ends = [None if isinstance(end, Diverges) else end for end in (lower, upper)][::direction]
-    features = ([_function(self, term, each) for each in group] for group in _features(term))
-    scalar_features = [[lambda x, f=f: _scalar(f(x)) for f in group] for group in features]
+    exponents, switches = _feature_functions(
+        self, term, term.binds, lambda part, x: entries(_function(self, term, part)(x))[0]
+    )
+    exponents = exponents if exponents[1:] or switches else []
     try:
-        return direction * integrate(
-            lambda x: _scalar(function(x)), *ends, *scalar_features, self.accuracy
-        )
+        features = exponents, switches, self.accuracy
+        return direction * integrate(lambda x: _scalar(function(x)), ends[0], ends[1], *features)
     except Diverges as failure:
         failure.sign *= direction
         raise
@@ -283,6 +305,7 @@ def _axis(self: Evaluator, term: Term) -> Value:
 
 
 OPERATIONS: dict[str, Callable[[Evaluator, Term], Value]] = {
+    "at": lambda self, term: self.within(term.binds, term.args[1].data, term.args[0]),
     "sum": _sum,
     "prod": _product,
     "largest": _extreme,

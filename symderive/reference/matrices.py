@@ -159,6 +159,18 @@ def _kronecker(left: Value, right: Value) -> Value:
     return blocks([[right * each for each in row] for row in rows])
 
 
+def _stacked(value: Value) -> Value:
+    return matrix(len(entries(value)), 1, entries(transpose(value)))
+
+
+def _slice(self: Evaluator, term: Term) -> Value:
+    """A row of a matrix, or a column if `data` is 1."""
+    array, index = self.value(term.args[0]), self.count(term.args[1])
+    count = shape(array)[1 - term.data]
+    items = [entry(array, (index, at)[:: -1 if term.data else 1]) for at in range(1, count + 1)]
+    return matrix(*(1, count)[:: -1 if term.data else 1], items)
+
+
 def _diagonal(value: Value) -> Value:
     rows, columns = shape(value)
     if min(rows, columns) > 1:
@@ -210,8 +222,11 @@ def _bump(self: Evaluator, term: Term) -> Value:
     return matrix(rows, columns, [x + amount if k == at else x for k, x in enumerate(items)])
 
 
-def _normal(x: Value, mean: Value, covariance: Value) -> Real:
+def _normal(x: Value, mean: Value, covariance: Value, across: Value = None) -> Real:
+    """The Normal density of a vector; or, with a covariance `across` its columns, of a matrix."""
     gap = add(x, -mean)
+    if across is not None:
+        gap, covariance = _stacked(gap), _kronecker(across, covariance)
     form = reduce(multiply, (transpose(gap), inverse(covariance), gap))
     if type(form) is arb_mat:
         raise Unreadable("the arguments of a Normal density do not conform")
@@ -231,7 +246,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "tr": lambda a: _square(a).trace() if type(a) is arb_mat else a,
     "diag": _diagonal,
     "rank": _rank,
-    "vec": lambda a: matrix(len(entries(a)), 1, entries(transpose(a))),
+    "vec": _stacked,
     "total": lambda a: sum(entries(a)),
     "inner": lambda a, b: sum(_paired(a, b)),
     "outer": lambda a, b: multiply(a, transpose(b)),
@@ -242,6 +257,8 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
 OPERATIONS = {name: _of_values(function) for name, function in _FUNCTIONS.items()} | {
     "blocks": _blocks,
     "norm": _norm,
+    "slice": _slice,
+    "length": lambda self, term: fmpq(shape(self.value(term.args[0]))[0]),
     "bump": _bump,
     "entry": lambda self, term: entry(self.value(term.args[0]), (*map(self.count, term.args[1:]),)),
     **dict.fromkeys(("identity", "ones", "zeros"), _filled),

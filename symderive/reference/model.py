@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import permutations
 
 from symderive.notation import tree
 from symderive.notation.printer import to_text
@@ -90,8 +91,11 @@ class Model:
         is_plain = not reader.has_matrices and not reader.arrays and not needs
         if is_plain and not any(each.sizes for each in self.variables.values()):
             return None
-        is_guessed = reader.has_matrices or bool(reader.arrays) or "identity" in self.ops
+        is_guessed = (
+            reader.has_matrices or bool(reader.arrays) or bool(self.ops & {"identity", "length"})
+        )
         shapes = infer_shapes([*groups, *others], self.variables, reader.arrays, is_guessed)
+        self._name_sizes(shapes)
         for name, size in shapes.ties.items():
             if name not in (length := shapes.length(size)).names:
                 self.variables[name].tie = self.variables[name].tie or length
@@ -101,6 +105,34 @@ class Model:
         for size in list(shapes.axes.values()):
             shapes.length(size)
         return shapes
+
+    def _name_sizes(self, shapes: Shapes) -> None:
+        """In (2π)^n |Σ|, n is the size of Σ, though nothing says so."""
+        is_free = (
+            name in self.names and name not in self.reader.context.shapes for name in _SIZE_LETTERS
+        )
+        letters = [
+            name
+            for name, free in zip(_SIZE_LETTERS, is_free, strict=True)
+            if free and (name, 0) not in shapes.arrays and not self.variables[name].counts
+        ][:2]
+        sizes = shapes.unnamed()
+        pairings = [
+            list(zip(letters, some, strict=False))
+            for some in permutations(sizes, min(len(letters), len(sizes)))
+        ]
+        for at, pairing in enumerate(pairings[:4] if letters and sizes else ()):
+            if self.reader.flipped(
+                f"{' and '.join(name for name, _ in pairing)} counts rows or columns{' ' * at}"
+            ):
+                self.assumed.append(
+                    f"{' and '.join(name for name, _ in pairing)} counts rows or columns"
+                )
+                for name, size in pairing:
+                    shapes.defaults.append((size, terms.variable(name)))
+                    self.variables[name].integer = self.variables[name].counts = True
+        if len(pairings) > 4:
+            self.doubts.append(f"which size {letters[0]} stands for is not stated")
 
     def is_plain(self, name: str, rank: int) -> bool:
         """Whether a slot is a scalar that is drawn freely, with no axis to keep within."""
@@ -252,4 +284,7 @@ class Model:
         return True
 
 
-_NEED_SHAPES = frozenset({"axis", "entry", "identity", "ones", "zeros", "blocks", "tabulate"})
+_SIZE_LETTERS = ("n", "N", "p", "d", "D", "k", "m", "v")
+_NEED_SHAPES = frozenset(
+    {"axis", "entry", "identity", "ones", "zeros", "blocks", "tabulate", "length"}
+)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 
@@ -30,7 +29,8 @@ ACCURACY = 32
 _LEVELS = 6
 _HALVINGS = 6
 _LAST_STEP = 9.0
-_FAR = (40, 80, 160)
+_FAR = (3, 6, 40, 80, 160)
+# A stretched exponential may start to fall only as far out as this.
 _FURTHEST = 10**7
 
 
@@ -163,8 +163,8 @@ class _Rule:
         return self.piece(start, middle, halvings - 1) + self.piece(middle, end, halvings - 1)
 
     def tail(self, start: Real, direction: int) -> Real:
+        self.require_convergence(start, direction * (1 + size(start)), 1)
         scale = self.scale(start, direction)
-        self.require_convergence(start, scale, 1)
         bulk = self.weight(start, scale)
         fast = not self.weight(start, scale * 200) > bulk * self.tolerance
 
@@ -212,18 +212,22 @@ class _Rule:
 
     def require_convergence(self, end: Real, scale: Real, outward: int) -> None:
         """Raise Diverges if each tenfold stretch, far out or close in, holds no less mass."""
-        offsets, before = [scale * arb(2) ** (outward * bits) for bits in _FAR], arb(0)
-        for offset in offsets:
-            weight = self.weight(end, offset)
-            if not weight > before * 0.9999:
+        offsets, weights = [], []
+        for bits in (*_FAR, _FURTHEST):
+            try:
+                offset = scale * arb(2) ** (outward * bits)
+                weights.append(abs(self.beside(end, offset) * offset))
+            except Imprecise:
+                break
+            offsets.append(offset)
+            if len(weights) > 3 and not weights[-1] > weights[-2] * 0.9999:
                 return
-            before = weight
-        # A stretched exponential may start to fall only much further on.
-        with suppress(Imprecise):
-            offset = scale * arb(2) ** (outward * _FURTHEST)
-            if abs(self.beside(end, offset) * offset) < before * 0.9999:
+            if len(weights) == 3 and not weights[-1] > weights[0] * 2.0**-60:
                 return
-        signs = set().union(*(self.signs(end, offset) for offset in offsets))
+        # Probes that stop short must have stopped by overflowing.
+        if len(weights) < len(_FAR) and not (weights[1:] and weights[-1] > weights[-2] * 2**60):
+            return
+        signs = set().union(*(self.signs(end, offset) for offset in offsets[1 : len(_FAR)]))
         if signs in ({1}, {-1}):
             place = f"{float(end):.6g}" if outward < 0 else "∞" if scale > 0 else "-∞"
             raise Diverges(f"the integral diverges at {place}", signs.pop())
@@ -280,7 +284,7 @@ class _Rule:
             floor = (max(self.mass.mid(), *map(size, terms.values())) * self.tolerance / 64).mid()
             try:
                 terms[step] = value = arb(term(step))
-            except NoValue:
+            except Imprecise:
                 if edge != step or (step != stride and size(terms[step - stride]) < floor * 2**12):
                     return edge if edge != step else step - stride
                 raise

@@ -14,9 +14,9 @@ from symderive.reference.variables import Slot, Variable
 Pair = tuple[int, int]
 SCALAR = (0, 0)
 _OF_ARRAYS = frozenset({"transpose", "det", "tr", "inv", "norm", "diag", "vec", "rank", "inner"})
-_OF_ARRAYS |= {"entry", "total", "kronecker", "hadamard"}
+_OF_ARRAYS |= {"entry", "slice", "length", "total", "kronecker", "hadamard"}
 _ARRAYS = frozenset({"transpose", "identity", "ones", "zeros", "inv", "diag", "vec", "blocks"})
-_ARRAYS |= {"tabulate", "kronecker", "hadamard"}
+_ARRAYS |= {"slice", "tabulate", "kronecker", "hadamard"}
 _LIKE_FIRST = frozenset({"neg", "dotted", "chance", "bump", "anchor", "expect", "given"})
 _LIKE_FIRST |= {"provided", "sum", "prod", "integral", "limit"}
 _MOST_TRIALS = 120
@@ -151,7 +151,7 @@ class Shapes:
                 pair = (*map(self.new, stated), 0, 0)[:2]
             elif slot not in self.arrays:
                 pair = SCALAR
-            elif name.endswith("•"):
+            elif name.endswith("·•"):
                 pair = 0, self.new()
             else:
                 pair = self.new(), self.new() if is_capital(name) else 0
@@ -255,7 +255,12 @@ class Shapes:
                 self.alike(args)
             case "normal":
                 self.alike(args[:2])
-                self.match(pairs[2], (pairs[0][0], pairs[0][0]))
+                for pair, size in zip(pairs[2:], pairs[0], strict=False):
+                    self.match(pair, (size, size))
+            case "length":
+                self.unify(*((self.alike(args)[1], 0) if term.data == 1 else self.alike(args)))
+            case "slice":
+                return (pairs[0][0], 0) if term.data else (0, pairs[0][1])
             case "identity" | "ones" | "zeros":
                 sizes = [self.new(arg) for arg in args] or [self.new()]
                 return sizes[0], sizes[-1] if op == "identity" or args[1:] else 0
@@ -290,11 +295,17 @@ class Shapes:
     def blocks(self, items: Sequence[Term], width: int) -> Pair:
         heights = [self.new() for _ in range(len(items) // width)]
         widths = [self.new() for _ in range(width)]
+        by_rows = [items[at : at + width] for at in range(0, len(items), width)]
+        by_columns = [items[at::width] for at in range(width)]
         for at, item in enumerate(items):
             if item is not terms.ZERO:
                 self.match((heights[at // width], widths[at % width]), self.of(item))
-        for size in (*heights, *widths):
-            self.defaults += [(size, terms.ONE)] if not self.arrays else []
+        for line, size in (
+            *zip(by_rows, heights, strict=True),
+            *zip(by_columns, widths, strict=True),
+        ):
+            if all(item is terms.ZERO for item in line):
+                self.unify(size, 0)
         rows, columns = (
             parts[0] if len(parts) == 1 else self.joined(parts) for parts in (heights, widths)
         )
@@ -303,6 +314,12 @@ class Shapes:
     def joined(self, parts: list[int]) -> int:
         is_plain = all(self.find(part) == 0 for part in parts)
         return self.new(terms.number(len(parts)) if is_plain else parts)
+
+    def unnamed(self) -> list[int]:
+        """The sizes that nothing fixes or suggests."""
+        known = {self.find(size) for size, _ in self.defaults} | self.value.keys()
+        sizes = (size for slot in sorted(self.arrays) for size in self.pairs.get(slot, ()))
+        return sorted(set(map(self.find, sizes)) - known)
 
     def length(self, size: int, depth: int = 0) -> Term:
         """A size as a term. One that nothing fixes becomes a new name."""
@@ -342,7 +359,9 @@ def _evidence(parts: list[Term], variables: Mapping[str, Variable]) -> tuple[set
     arrays, scalars = set(), set()
     for part in parts:
         if part.op in _OF_ARRAYS:
-            arrays.update(map(slot_of, part.args[:1] if part.op == "entry" else part.args))
+            arrays.update(
+                map(slot_of, part.args[:1] if part.op in ("entry", "slice") else part.args)
+            )
         elif part.op in ("div", "pow", "sum", "prod", "var", "integral"):
             scalars.update(map(slot_of, part.args[part.op != "var" :]))
             scalars.add(

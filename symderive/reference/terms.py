@@ -20,7 +20,7 @@ ROUGH = INTEGRAL | SERIES
 
 BINDERS = frozenset(
     {"sum", "prod", "largest", "smallest", "integral", "derivative", "limit", "expect"}
-    | {"tabulate", "functional"}
+    | {"tabulate", "functional", "at"}
 )
 _NAMED = frozenset({"var", "unknown", "inverse", "density", "functional"})
 _TRAITS = {"integral": INTEGRAL, "derivative": ESTIMATED, "limit": ESTIMATED, "oo": INFINITE}

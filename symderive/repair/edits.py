@@ -80,13 +80,12 @@ class Editor:
         return f"\\frac{{{above}}}{{{below}}}" if self.is_latex else f"{above}/({below})"
 
     def is_operand(self, node: Node) -> bool:
+        """Whether a node is computed with, and is no part of a name, a range or a keyword."""
         parent = self.parents.get(id(node))
-        is_base = isinstance(parent, tree.Accent | tree.Subscript | tree.Superscript | tree.Index)
-        return (
-            not is_base
-            and not isinstance(parent, tree.Range)
-            and getattr(parent, "head", 0) is not node
-        )
+        if isinstance(parent, tree.Apply | tree.Chain):
+            return tree.children(parent)[0] is not node
+        names = (tree.Accent, tree.Subscript, tree.Superscript, tree.Index, tree.Range)
+        return not isinstance(parent, names)
 
     def terms(self) -> Iterator[Node]:
         """Each term of a sum, and each lone term: the side, an argument or an exponent."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import islice
 from typing import Literal
 
 from symderive.checker.decide import WORK, decide, survives
@@ -17,7 +16,7 @@ from symderive.reference.context import Context
 from symderive.reference.evaluation import budget
 from symderive.repair.edits import Edit, Editor
 
-_NODES_READ = 30_000
+_WORK_PER_CHARACTER = 4
 
 
 def repair(
@@ -28,6 +27,7 @@ def repair(
     source: str,
     syntax: str = "latex",
     prepare: Callable[[Node], Node] = lambda node: node,
+    work: int = WORK,
 ) -> Repair | None:
     """A small edit to one side under which the claim holds, if the search finds one.
 
@@ -51,16 +51,19 @@ def repair(
     written = {
         name: side for name, side in sides.items() if read(source[slice(*side.span)]) == side
     }
-    size = sum(1 for side in sides.values() for _ in tree.walk(side))
-    seen = {None, left, right} if relation != "=" or size < 12 else {None}
-    with budget(WORK) as work:
-        for name, edit in islice(_edits(source, syntax == "latex", written), _NODES_READ // size):
+    seen: set[Node | None] = {None, left, right}
+    with budget(work) as allowance:
+        for name, edit in _edits(source, syntax == "latex", written):
             text = _spliced(source, sides[name], edit)
-            if (side := read(text)) in seen or work.left < 0:
+            allowance.left -= len(text) * _WORK_PER_CHARACTER
+            if allowance.left < 0:
+                break
+            # Copying the other side would hold, but would not be what the author meant.
+            if (side := read(text)) in seen:
                 continue
             seen.add(side)
             claim = (side, relation, right) if name == "left" else (left, relation, side)
-            if survives(*claim, context) and decide(*claim, context).holds:  # type: ignore[arg-type]
+            if survives(*claim, context) and decide(*claim, context, work).holds:  # type: ignore[arg-type]
                 return Repair(name, sides[name].span, text, edit.change)
     return None
 

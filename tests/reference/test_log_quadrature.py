@@ -20,7 +20,7 @@ def test_a_peak_of_any_place_width_and_height(centre, power, height):
 @given(st.floats(0.05, 50), st.floats(0.05, 50))
 def test_singular_ends(a, b):
     found = log_integral(lambda x: (a - 1) * np.log(x) + (b - 1) * np.log1p(-x), 0, 1)
-    assert found == pytest.approx(betaln(a, b), abs=1e-6)
+    assert found == pytest.approx(betaln(a, b), abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ import symderive as sd
         (r"(AB)^{-1} = A^{-1} B^{-1}", "A[n,n], B[n,n]", "B^{-1} A^{-1}"),
         (r"e^{u} e^{v} = u + v", "", "e^{u + v}"),
         (r"\mathrm{Var}(cX) = c \, \mathrm{Var}(X)", "", r"c^2 \, \mathrm{Var}(X)"),
-        (r"x (y + z) + w = x y + x z", "", "x y + x z + w"),
+        (r"x (y + z) + w = x y + x z", "", "x (y + z)"),
         (
             r"\mathrm{Gam}(x; k=2, \theta=b) = b^2 x e^{-bx}",
             "x > 0, b > 0",

@@ -251,6 +251,11 @@ def _integral(reader: Reader, node: tree.Integral, frame: Frame) -> Term:
         body, variable = tree.Product((body, slope), ("*",)), inside
     inner, bound = bind(reader, variable, frame)
     integrand = reader.read(body, inner)
+    is_variate = any(p.op == "density" and bound in p.args for p in terms.subterms(integrand))
+    if is_variate and over.lower == number(0) and over.upper == tree.Name("oo"):
+        if not reader.flipped(f"{to_text(variable)} may be negative"):
+            reader.doubt(f"the support of {to_text(variable)} is not stated")
+            return term("integral", integrand, *_LINE, data=(*bound.data, "abstract"))
     if over.lower is not None and over.upper is not None:
         return term(
             "integral", integrand, *reader.each((over.lower, over.upper), frame), data=bound.data

@@ -46,6 +46,7 @@ def read_call(reader: Reader, node: Apply, frame: Frame) -> Term:
         return reader.read(tree.Derivative(call, (_FORMAL,), (primed[1],)), at)
     return (
         laws.named_density(reader, node, frame)
+        or _by_distribution_function(reader, node, frame)
         or chance.probability(reader, node, frame)
         or densities.read_density(reader, node, frame)
         or _standard(reader, node, frame)
@@ -105,6 +106,24 @@ def _defined(reader: Reader, node: Apply, frame: Frame) -> Term | None:
             bindings = matched(reader, list(pairs), frame, strictly)
             if bindings is not None:
                 return reader.glossary.expand(definition, bindings, frame)
+    return None
+
+
+def _by_distribution_function(reader: Reader, node: Apply, frame: Frame) -> Term | None:
+    """Beside F_X, the density f_X is its derivative and P(X ≤ t) its value."""
+    heads = {call.head for call in reader.census.calls}
+    match node:
+        case Apply(tree.Subscript(tree.Name("f"), of), (_,)):
+            if (head := tree.Subscript(tree.Name("F"), of)) in heads:
+                return reader.read(
+                    replace(node, head=replace(head, base=tree.Accent("prime", head.base))), frame
+                )
+        case Apply(
+            tree.Name("P" | "Pr"), (tree.Chain((variable, end), (tree.Sign("≤" | ">" as sign),)),)
+        ):
+            if (head := tree.Subscript(tree.Name("F"), (variable,))) in heads:
+                below = reader.read(Apply(head, (end,)), frame)
+                return below if sign == "≤" else terms.subtract(terms.ONE, below)
     return None
 
 

@@ -147,8 +147,8 @@ class Census:
                 self.visit(child, binders, averaged)
 
     def name(self, node: Node, stem: str, binders: dict[str, tree.Range], averaged: bool) -> None:
-        self.stems.update((stem, stem.removesuffix("_bar")))
         scripts = scripts_of(node)
+        self.stems.update((stem, stem.removesuffix("_bar")))
         if stem not in binders:
             self.loose.add(stem)
             (self.averaged if averaged else self.outside).add(stem)

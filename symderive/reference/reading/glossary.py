@@ -14,7 +14,7 @@ from symderive.reference import terms
 from symderive.reference.balls import Unreadable
 from symderive.reference.context import Definition
 from symderive.reference.reading.binders import bindings_for
-from symderive.reference.reading.census import head_stem, moment_of, scripts_of, stem_of
+from symderive.reference.reading.census import head_stem, moment_of, scripts_of, stem_of, survey
 from symderive.reference.reading.frames import Argument, Frame, Meaning
 from symderive.reference.reading.names import element, split
 from symderive.reference.terms import Term
@@ -45,6 +45,9 @@ class Glossary:
         if isinstance(target, tree.Apply) and not moment_of(target):
             self.functions[head_stem(target.head) or ""].append(definition)
         elif isinstance(target, tree.Power) and stem_of(target.base):
+            others = (each.target for each in self.reader.definitions)
+            if target.base in others or (body and target.base in tree.walk(body)):
+                return
             root = tree.Quotient(number(1), target.exponent)
             self._enter(Definition(target.base, body and tree.Power(body, root)))
 
@@ -88,12 +91,28 @@ class Glossary:
                 bindings: dict[str, Meaning] = {
                     str(stem_of(f)): Argument(s, frame) for f, s in pairs if f != s
                 }
-                return self.expand(definition, bindings, frame)
+                return self.expand(definition, bindings, self._held(definition, frame))
         for definition in self.names.get((name, 0), ()) if scripts else ():
-            is_array = self.reader.has_matrices or name not in self.reader.census.bare
-            if is_array and not is_open(definition, frame):
-                return element(self.expand(definition, {}, frame), indices)
+            stated = self.reader.context.shapes.get(name)
+            if not (self.reader.has_matrices or (stated and stated.sizes)):
+                self.reader.doubt(f"the definition of {name} is not applied to its elements", name)
+            elif not is_open(definition, frame):
+                return element(self.expand(definition, {}, self._held(definition, frame)), indices)
         return None if scripts else self._whole(name, frame)
+
+    def _held(self, definition: Definition, frame: Frame) -> Frame:
+        """Inside a function, a defined name may be data that its variables do not move."""
+        formals = (part for each in frame.open for part in getattr(each.target, "arguments", ()))
+        names = {stem_of(part.base if isinstance(part, tree.Power) else part) for part in formals}
+        moving = {
+            name for name in frame.bindings if name.partition("_")[0] in names or name in names
+        }
+        stems = survey(definition.body)[1].stems if definition.body else set()
+        is_moved = any(name.partition("_")[0] in stems for name in moving) or frame.bumps
+        if not (names and is_moved and self.reader.flipped("defined names are held fixed")):
+            return frame
+        kept = {name: meaning for name, meaning in frame.bindings.items() if name not in moving}
+        return replace(frame, bindings=kept, bumps=())
 
     def _whole(self, name: str, frame: Frame) -> Term | None:
         """A vector whose elements are defined, or a function that is named without arguments."""

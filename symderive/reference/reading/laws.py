@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import sympy
 
+from symderive.core.arrays import Axis, Element, Tabulated, index, size, symbol
 from symderive.core.families import table
+from symderive.core.families.family import Family
 from symderive.notation import tree
 from symderive.notation.from_sympy import from_sympy, number
 from symderive.notation.printer import to_text
@@ -18,6 +21,8 @@ from symderive.reference.context import Definition
 from symderive.reference.reading import binders, densities, names, sets
 from symderive.reference.reading.census import stem_of, survey
 from symderive.reference.reading.frames import Argument, Frame, Meaning
+from symderive.reference.reading.glossary import is_open
+from symderive.reference.shapes import is_capital
 from symderive.reference.terms import Term, term
 
 if TYPE_CHECKING:
@@ -34,6 +39,11 @@ _ROWS = {
     "Poisson": "Poiss Pois Poi Po",
     "Exponential": "Exp",
     "Uniform": "U_cal Unif",
+    "Dirichlet": "Dir",
+    "Multinomial": "Mult Multi",
+    "Wishart": "W_cal",
+    "InverseWishart": "IW IW_cal",
+    "MultivariateNormal": "MVN",
 }
 _SPELLINGS = {spelling: row for row, spellings in _ROWS.items() for spelling in spellings.split()}
 # The keyword that a parameter's usual letter stands for.
@@ -110,6 +120,8 @@ def named_density(reader: Reader, node: Apply, frame: Frame) -> Term | None:
     for convention in reversed(reader.context.conventions):
         if found := _by_convention(reader, convention, node, frame):
             return found
+    if stem_of(node.head) in ("MN", "MN_cal") and len(node.arguments) == 4:
+        return term("normal", *reader.each(node.arguments, frame))
     if (row := _row_of(node)) is None:
         return None
     variates, parameters = densities.sides_of(node)
@@ -131,6 +143,8 @@ def named_density(reader: Reader, node: Apply, frame: Frame) -> Term | None:
 
 
 def _density(reader: Reader, row: str, x: Term, parameters: tuple[Node, ...], frame: Frame) -> Term:
+    if (family := table.lookup(row)) and family.rank:
+        return _of_arrays(reader, family, x, parameters, frame)
     values = reader.each(map(_value, parameters), frame)
     keywords = _keywords(reader, row, parameters)
     if row == "Normal" and reader.has_matrices and keywords == ("mean", "variance"):
@@ -144,8 +158,40 @@ def _density(reader: Reader, row: str, x: Term, parameters: tuple[Node, ...], fr
     bounds = sets.bounds_of(tree.Name("x"), form.support)
     inside = tree.Logic("and", tuple(tree.Chain((a, b), (tree.Sign(r),)) for a, r, b in bounds))
     density = tree.Cases((tree.Call("exp", (form.log_density,)), number(0)), (inside, None))
-    positive = (reader.template(margin, bindings, frame) for margin in form.requires)
+    positive = [reader.template(margin, bindings, frame) for margin in form.requires]
+    # Outside a sum or an integral, a formula for a density speaks of its support alone.
+    positive += [] if x.free else [reader.template(inside, bindings, frame)]
     return term("provided", reader.template(density, bindings, frame), *positive)
+
+
+@cache
+def _array_form(family: Family) -> Node:
+    """A family's log density at "x", in parameters "a0", "a1"... whose axes have the size "d"."""
+
+    def whole(name: str, rank: int) -> sympy.Basic:
+        axes = [Axis(index(letter), size("d")) for letter in "ij"[:rank]]
+        element = Element(symbol(name), *(axis.index for axis in axes))
+        return Tabulated(element, *axes) if rank else symbol(name)
+
+    parameters = {p.name: whole(f"a{k}", p.rank) for k, p in enumerate(family.parameters)}
+    return from_sympy(family.log_density(whole("x", family.rank), parameters))
+
+
+def _of_arrays(
+    reader: Reader, family: Family, x: Term, written: tuple[Node, ...], frame: Frame
+) -> Term:
+    first = stem_of(written[0]) or ""
+    if family.rank == 2 and is_capital(first):
+        written = written[::-1]  # The scale matrix is written first as often as last.
+    values = reader.each(map(_value, written), frame)
+    arrays = [
+        value
+        for value, each in zip(values, family.parameters, strict=False)
+        if each.rank == family.rank
+    ]
+    bindings: dict[str, Meaning] = {f"a{k}": value for k, value in enumerate(values)}
+    bindings |= {"x": x, "d": term("length", x, *arrays, data=family.rank)}
+    return terms.call("exp", reader.template(_array_form(family), bindings, frame))
 
 
 def _by_convention(
@@ -153,6 +199,8 @@ def _by_convention(
 ) -> Term | None:
     target = convention.target
     if not isinstance(target, Apply) or stem_of(target.head) != stem_of(node.head):
+        return None
+    if is_open(convention, frame):
         return None
     arguments, formals = node.arguments, target.arguments
     if len(arguments) == len(formals) - 1 and reader.variate is not None:
@@ -165,7 +213,8 @@ def _by_convention(
         value = Argument(_value(argument), frame)
         bindings |= binders.bindings_for(reader, named[0] if named else formal, value, frame)
     reader.used.add(to_text(target))
-    return reader.read(survey(convention.body)[0], frame.binding(bindings))
+    inner = replace(frame.binding(bindings), open=(*frame.open, convention))
+    return reader.read(survey(convention.body)[0], inner)
 
 
 def _law_of(reader: Reader, name: str) -> tuple[str, tuple[Node, ...]] | None:

@@ -47,6 +47,7 @@ def split(reader: Reader, node: Node) -> tuple[str, list[Node]]:
         counts = counts or (is_element and _within_axis(script))
         if counts and script != BULLET and not _is_label(script):
             indices.append(script)
+            labels += "·" * (BULLET in scripts)
         else:
             labels.append(tree.flat_name(script) or to_text(script))
     joint = "__" if isinstance(node, tree.Superscript) else "_"
@@ -99,7 +100,7 @@ def read_name(reader: Reader, node: Node, frame: Frame) -> Term:
     if bound is not None and not scripts:
         return _bumped(reader.meaning(bound, frame), name, [], frame)
     indices = read_indices(reader, node, scripts, frame)
-    if bound is not None and _binds_elements(reader, name, bound):
+    if bound is not None and (isinstance(node, tree.Index) or _binds_elements(reader, name, bound)):
         found = element(reader.meaning(bound, frame), indices)
     else:
         found = (
@@ -229,6 +230,8 @@ def _standard(reader: Reader, node: Node, name: str, frame: Frame) -> Term | Non
                 reader.read(scripts[0], frame), "=", reader.read(scripts[1], frame)
             )
         return None
+    if len(scripts) == 2 and reader.has_matrices and (part := _of_matrix(reader, node, frame)):
+        return part
     if stem in ("0", "1"):
         return special_matrix(reader, node, "ones" if stem == "1" else "zeros", frame)
     is_sized = len(scripts) == 1 and (stem, 1, 0) not in census.indexed and _is_size(scripts[0])
@@ -251,6 +254,27 @@ def _standard(reader: Reader, node: Node, name: str, frame: Frame) -> Term | Non
 
 
 _NO_KRONECKER = "delta with two indices is not Kronecker's"
+
+
+def _of_matrix(reader: Reader, node: Node, frame: Frame) -> Term | None:
+    """a_ij is an entry of A, and a_i• a row, if A is there."""
+    stem, scripts = str(stem_of(node)), scripts_of(node)
+    capital, picks = stem.capitalize(), [each for each in scripts if each != BULLET]
+    is_part = (
+        picks
+        and len(split(reader, node)[1]) == len(picks)
+        and (capital != stem or BULLET in scripts)
+    )
+    stated = reader.context.shapes.get(capital)
+    if not is_part or not (capital in reader.census.bare or (stated and len(stated.sizes) == 2)):
+        return None
+    whole, indices = (
+        reader.read(tree.Name(capital), frame),
+        read_indices(reader, node, picks, frame),
+    )
+    if BULLET not in scripts:
+        return term("entry", whole, *indices)
+    return term("slice", whole, *indices, data=scripts.index(picks[0]))
 
 
 def _is_size(script: Node) -> bool:
@@ -290,6 +314,8 @@ def _mean(reader: Reader, node: Node, frame: Frame) -> Term | None:
     )
     if nests:
         nest = nests[-1][1]
+    elif not given and (stem, 1, 0) in reader.census.indexed and reader.census.ranges.get("i"):
+        nest = (reader.census.ranges["i"],)
     elif not given and reader.has_matrices and stem in reader.census.bare and stem.islower():
         stated = reader.context.shapes.get(stem)
         size = stated.sizes[0] if stated and stated.sizes else None
