@@ -25,6 +25,8 @@ nav a { margin-right: .8em; white-space: nowrap; color: var(--mark) }
 .step p { margin: .2rem 0; overflow-wrap: anywhere }
 .math { overflow: auto hidden; padding: .3rem 0; font-size: 1.1rem }
 math { math-style: normal; white-space: nowrap }
+.word { padding: 0 .17em }
+code { font-size: .9rem }
 small, .why { opacity: .75; font-size: .85rem }
 .proved, .confirmed { --mark: #1a7f37 } .refuted { --mark: #d1242f } .suspect { --mark: #bc6c00 }
 .given { --mark: #4776b8 } .undecided, .unread { --mark: #7d8590 }
@@ -64,6 +66,8 @@ def typeset(latex: str, source: str) -> str:
     for element in root.iter():
         element.text = element.text and unescape(element.text)
         element.attrib = {k: v for k, v in element.attrib.items() if k in _ATTRIBUTES}
+        if element.tag == "mi" and (element.text == ";" or len(element.text or "") > 1):
+            element.set("class", "word")
     return tostring(root, encoding="unicode", short_empty_elements=False)
 
 
