@@ -14,15 +14,12 @@ from symderive.calculus.inputs import within
 from symderive.calculus.rewriting import rebuilt, substitute
 
 _NEUTRAL_ARGUMENTS = {"log": 1.0, "log1p": 0.0, "log1mexp": -1.0}
+_DEEPEST_LOG = 6
 _STRIDE = Fraction(2) ** 900
 
 
-def _reach(node: Node) -> tuple[list[int], bool]:
-    return sorted((axis.number for axis in node.axes), reverse=True), node.varies
-
-
 def _width(node: Node) -> tuple[int, list[int], bool]:
-    return len(node.axes), *_reach(node)
+    return len(node.axes), sorted((axis.number for axis in node.axes), reverse=True), node.varies
 
 
 def total(terms: Sequence[Node]) -> Node:
@@ -155,34 +152,35 @@ def zero_times_log(old: Node, args: list[Node]) -> Node:
         return node
     for count, logs in (node.args, node.args[::-1]):
         if not count.varies and _has_log(logs) and _has_data(count):
-            graph, absent = node.graph, node.graph.eq(count, 0)
-            if not count.axes <= logs.axes:
-                return graph.select(absent, 0, node)
-            return count * graph.total([_neutralised(term, absent) for term in terms_of(logs)])
+            absent = node.graph.eq(count, 0)
+            if count.axes <= logs.axes:
+                return count * _neutralised(logs, absent)
+            return node.graph.select(absent, 0, node)
     return node
 
 
-def _unscaled(term: Node) -> Node:
-    term = term.args[0] if term.op == "neg" else term
-    return term.args[1] if term.op == "mul" and term.args[0].op == "const" else term
+def _is_linear(node: Node) -> bool:
+    is_multiple = node.op == "mul" and node.args[0].op == "const"
+    return is_multiple or node.op in ("add", "sub", "neg", "select")
 
 
-def _has_log(node: Node) -> bool:
-    leading = zip(terms_of(node), range(8), strict=False)
-    return any(_unscaled(term).op in _NEUTRAL_ARGUMENTS for term, _ in leading)
+def _has_log(node: Node, depth: int = _DEEPEST_LOG) -> bool:
+    if node.op in _NEUTRAL_ARGUMENTS:
+        return True
+    return depth > 0 and _is_linear(node) and any(_has_log(arg, depth - 1) for arg in node.args)
 
 
 def _has_data(node: Node) -> bool:
     return any(each.op == "load" for each in reachable([node]))
 
 
-def _neutralised(term: Node, absent: Node) -> Node:
-    graph = term.graph
-    if term.op in _NEUTRAL_ARGUMENTS:
-        return graph.call(term.op, graph.select(absent, _NEUTRAL_ARGUMENTS[term.op], term.args[0]))
-    if _unscaled(term) is term:
-        return term
-    return rebuilt(term, [_neutralised(arg, absent) for arg in term.args])
+def _neutralised(node: Node, absent: Node, depth: int = _DEEPEST_LOG) -> Node:
+    graph = node.graph
+    if node.op in _NEUTRAL_ARGUMENTS:
+        return graph.call(node.op, graph.select(absent, _NEUTRAL_ARGUMENTS[node.op], node.args[0]))
+    if not _has_log(node, depth):
+        return node
+    return rebuilt(node, [_neutralised(arg, absent, depth - 1) for arg in node.args])
 
 
 def real_constant(graph: Graph, number: Fraction) -> Node:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,7 +19,7 @@ from symderive.codegen.targets.signature import Signature
 from symderive.core.errors import InputError
 from symderive.core.printing import to_text
 
-_ARITHMETIC = {"add": int.__add__, "sub": int.__sub__, "mul": int.__mul__, "neg": int.__neg__}
+_ARITHMETIC = ("add", "sub", "mul", "neg")
 
 
 class Bound:
@@ -55,7 +56,7 @@ class Bound:
             if size.op in ("size", "const"):
                 found = self._sizes[size.attr] if size.op == "size" else size.attr
             elif size.op in _ARITHMETIC:
-                found = _ARITHMETIC[size.op](*map(self.length, size.args))
+                found = getattr(operator, size.op)(*map(self.length, size.args))
             else:
                 found = self.evaluate(size, ())
             self._lengths[size] = int(found)
@@ -122,7 +123,8 @@ class Bound:
             return tuple(np.broadcast_arrays(points, directions))
         except ValueError:
             raise InputError(
-                f"Points of shape {points.shape} do not match directions of shape {directions.shape}."
+                f"The points have shape {points.shape} and the directions {directions.shape}.",
+                "Give one direction, or one for each point.",
             ) from None
 
     def _check_shapes(self) -> None:
@@ -151,7 +153,7 @@ class Bound:
             raise InputError(
                 f"{to_text(check.element)} reaches position {worst}, "
                 f"and {check.element.array} has positions 0 to {length - 1}.",
-                "Indices count from 0 and never wrap. Narrow the range of the sum, or mend the data.",
+                "Indices count from 0 and never wrap. Narrow the sum's range, or mend the data.",
             )
 
 

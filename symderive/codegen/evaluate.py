@@ -23,7 +23,7 @@ def evaluate(expr: Basic, scope: Scope, values: Mapping[str, Any]) -> np.ndarray
     """
     lowered = lower(Problem(sympy.S(expr), scope.holding(scope.names)))
     for array in lowered.parameters:
-        if array.kind == "int" and not array.shape and np.ndim(values.get(array.name)):
+        if array.kind == "int" and not array.shape and np.ndim(values.get(array.name, 0)):
             return _one_by_one(
                 expr, scope, values, [a.name for a in lowered.parameters if not a.shape]
             )
@@ -34,7 +34,7 @@ def evaluate(expr: Basic, scope: Scope, values: Mapping[str, Any]) -> np.ndarray
     with lowered.lock:
         for declared in scope:
             for axis, length in zip(
-                declared.axes, np.shape(values.get(declared.name)), strict=False
+                declared.axes, np.shape(values.get(declared.name, 0)), strict=False
             ):
                 if axis.size.is_Symbol:
                     sizes.setdefault(axis.size.name, length)

@@ -94,7 +94,7 @@ def precision_audit(problem: Problem, point: np.ndarray) -> Precision:
             scale = max(abs(exact) for _, exact in defined.values())
             at = max(defined, key=lambda at: _digits_lost(*defined[at], scale))
             digits = _digits_lost(*defined[at], scale)
-            culprit = probe.culprit(problem.expr, at, digits) if digits > _WORTH_A_SEARCH else None
+            culprit = probe.culprit(problem.expr, at) if digits > _WORTH_A_SEARCH else None
             losses[name] = Loss(tuple(probe.entries[k] for k in at), *defined[at], digits, culprit)
     return Precision(losses, problem.scope)
 
@@ -129,13 +129,16 @@ class _Probe:
         wanted = Partial(expr, *(self.entries[k] for k in at)) if at else expr
         return float(computed), float(oracle.evaluate(wanted, self.values, 20))
 
-    def culprit(self, expr: Expr, at: tuple[int, ...], digits: float) -> Expr:
-        """Walk down for as long as one operand, alone, loses most of the digits."""
-        for operand in islice(self._operands(expr), _CANDIDATES):
-            lost = max(_digits_lost(*self.both(operand, at[:n])) for n in range(len(at) + 1))
-            if lost > max(digits / 2, _WORTH_A_SEARCH):
-                return self.culprit(operand, at, lost)
-        return expr
+    def culprit(self, expr: Expr, at: tuple[int, ...]) -> Expr:
+        """Walk down for as long as one operand, alone, loses digits."""
+        losses = {
+            operand: max(_digits_lost(*self.both(operand, at[:n])) for n in range(len(at) + 1))
+            for operand in islice(self._operands(expr), _CANDIDATES)
+        }
+        worst = max(losses, key=losses.__getitem__, default=None)
+        return (
+            expr if worst is None or losses[worst] <= _WORTH_A_SEARCH else self.culprit(worst, at)
+        )
 
     def _operands(self, expr: Expr) -> Iterator[Expr]:
         if isinstance(expr, Reduction):

@@ -7,12 +7,14 @@ so do its derivatives, because the sweeps differentiate a recipe where its row g
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
-Node = Builder = Any  # calculus.graph.Node and Graph, which live a layer up
+# These are calculus.graph.Node and Graph, which live a layer up.
+Node: TypeAlias = Any
+Builder: TypeAlias = Any
 
 ROOT_2, LOG_2, LOG_2_PI = math.sqrt(2), math.log(2), math.log(2 * math.pi)
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
@@ -48,6 +50,20 @@ def sigmoid(f: Builder, t: Node) -> Node:
 def sigmoid_slope(f: Builder, t: Node) -> Node:
     larger = 1 / (1 + _decay(f, t))
     return _decay(f, t) * larger * larger
+
+
+def _surplus(f: Builder, y: Node, n: Node, t: Node) -> Node:
+    """y less the likelier count, which is exactly 0 for a good prediction."""
+    return y - f.select(f.lt(0, t), n, 0)
+
+
+def logit_likelihood(f: Builder, y: Node, n: Node, t: Node) -> Node:
+    return _surplus(f, y, n, t) * t - n * f.log1p(_decay(f, t))
+
+
+def logit_residual(f: Builder, y: Node, n: Node, t: Node) -> Node:
+    smaller = _decay(f, t) * (1 / (1 + _decay(f, t)))
+    return _surplus(f, y, n, t) + n * f.select(f.lt(0, t), smaller, -smaller)
 
 
 def tanh(f: Builder, t: Node) -> Node:
@@ -163,25 +179,47 @@ def log_rising(f: Builder, x: Node, a: Node) -> Node:
     return f.branch(_both(f, f.lt(60, x), f.lt(60, end)), stirling, f.loggamma(end) - f.loggamma(x))
 
 
-def _log_gamma_tail(f: Builder, a: Node, x: Node) -> tuple[Node, Node]:
-    """Whether the upper incomplete gamma function is the easier one, and that one's log.
+def _falling_integral(f: Builder, logs: Callable[[Node], Node], rate: Node, reach: Node) -> Node:
+    """The integral over u > 0 of exp(logs(u)), which falls from 1 at about `rate`.
 
-    The integrand falls steadily from x, so a double-exponential rule suits every a and x.
+    A double-exponential rule suits them all. `reach` lengthens it, in e-folds of u.
     """
-    upper = f.call("or", _both(f, f.lt(a, x), f.lt(1, x)), f.le(a, 0))
-    shape = f.select(upper, a, a + 1)
-    width = f.fixed(1 / (1 + f.abs(x - shape) + f.sqrt(x)))
-    step = f.fixed(8 + f.branch(upper, f.log1p(1 / x), f.zero)) / 160
+    width, step = f.fixed(1 / (1 + rate)), f.fixed(8 + reach) / 160
 
-    def integrand(k: Node) -> Node:
+    def term(k: Node) -> Node:
         t = k * step - 3.75
         u = width * f.exp(t - f.exp(-t))
-        logs = f.select(upper, (a - 1) * f.log1p(u) - x * u, -shape * u - x * f.expm1(-u))
-        return f.exp(logs) * u * (1 + f.exp(-t))
+        return f.exp(logs(u)) * u * (1 + f.exp(-t))
 
-    integral = f.series(160, integrand) * step
+    return f.series(160, term) * step
+
+
+def _log_gamma_tail(f: Builder, a: Node, x: Node) -> tuple[Node, Node]:
+    """Whether the upper incomplete gamma function is the easier one, and that one's log."""
+    upper = f.call("or", _both(f, f.lt(a, x), f.lt(1, x)), f.le(a, 0))
+    shape = f.select(upper, a, a + 1)
+
+    def logs(u: Node) -> Node:
+        return f.select(upper, (a - 1) * f.log1p(u) - x * u, -shape * u - x * f.expm1(-u))
+
+    reach = f.branch(upper, f.log1p(1 / x), f.zero)
+    integral = _falling_integral(f, logs, f.abs(x - shape) + f.sqrt(x), reach)
     scaled = f.branch(upper, f.log(integral), f.log1p(x * integral) - f.log(a))
     return upper, a * f.log(x) - x + scaled
+
+
+def log_betainc(f: Builder, a: Node, b: Node, x: Node) -> Node:
+    """From whichever end is nearer, in the sense that the integrand falls from x towards it."""
+    turned = _both(f, f.lt(0, b), f.lt(a + 1, x * (a + b + 2)))
+    p, q, z = f.select(turned, b, a), f.select(turned, a, b), f.select(turned, 1 - x, x)
+    odds = z / (1 - z)
+    rate = f.abs(p + 1 - (q - 1) * odds) + f.sqrt(f.abs(q - 1) * odds / (1 - z))
+    integral = _falling_integral(
+        f, lambda u: (q - 1) * f.log1p(-odds * f.expm1(-u)) - (p + 1) * u, rate, f.log1p(odds)
+    )
+    near = p * f.log(z) + q * f.log1p(-z) - f.log(p) + f.log1p((p + q) * odds * integral)
+    whole = f.loggamma(a) - f.log_rising(b, a)
+    return f.branch(turned, whole + f.log1mexp(near - whole), near)
 
 
 def log_incomplete_gamma(f: Builder, a: Node, x: Node, upper: bool) -> Node:

@@ -14,6 +14,7 @@ TAILS = [
     ("log(1 - sigmoid(x))", "x", [90], [-45]),
     ("exp(x)/(1 + exp(x))^2", "x", [380], [-380]),
     ("x - log(1 + exp(x))", "x", [45]),
+    ("y x - log(1 + exp(x))", "y, x", [1, 45], [0, -45], [0.3, 0]),
     ("log(exp(a) + exp(b) + exp(c))", "a, b, c", [1000, 960, 950], [0, 0, 0]),
     ("exp(a)/(exp(a) + exp(b) + exp(c))", "a, b, c", [1000, 960, 950]),
     ("log(w exp(-(x - 1)^2/2) + (1 - w) exp(-(x + 1)^2/2))", "w, x", [0.3, 60], [0.3, 0.2]),
@@ -100,6 +101,8 @@ def results(text, over, point, **data):
         ("x^40 exp(-x)", [0, 0, 0]),
         ("Sum(x^k/factorial(k), (k, 0, 60))", [1, 1, 1]),
         ("besseli(1, x)/besseli(0, x)", [0, 1 / 2, 0]),
+        ("x^(5/2) + x", [0, 1, 0]),
+        ("binomial(x, 2)", [0, -1 / 2, 1]),
         ("abs(x) + max(x, 0)", [0, 1 / 2, 0]),
     ],
 )
@@ -122,9 +125,20 @@ def test_a_rewrite_does_not_widen_the_domain(text):
     assert math.isnan(results(text, "x, y", [-0.5, 0.25])[0][0])
 
 
+def test_a_binomial_coefficient_is_an_exact_count():
+    kernel = sd.Formula("binomial(n, k)", over="n, k").compile("numpy")
+    assert kernel([[5, 2], [40, 17], [3, 5], [-3, 3]]).tolist() == [10, math.comb(40, 17), 0, -10]
+
+
+def test_entropy_is_zero_at_zero():
+    assert results("-sum_k(p[k] log(p[k]))", "p[k in 0..1]", [0, 1])[:2] == [[0], [math.inf, -1]]
+
+
 def test_a_count_of_zero_times_the_log_of_zero_is_zero():
     bernoulli = "sum_i(y[i] log(p[i]) + (1 - y[i]) log(1 - p[i]))"
     assert results(bernoulli, "p[i]", [0, 1], y=[0, 1]) == [[0], [-1, 1], [-1, 0, 0, -1]]
+    as_product = "log(prod_i(p^y[i] (1 - p)^(1 - y[i])))"
+    assert results(as_product, "p", [1], y=[1, 1]) == [[0], [2], [-2]]
     assert results("sum_i(k[i] log(m) - m)", "m", [0], k=[0, 0]) == [[0], [-2], [0]]
 
 

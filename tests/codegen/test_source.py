@@ -37,6 +37,8 @@ SPECIAL_ARGUMENTS = {
     "acosh": (1 + T,),
     "log1mexp": (-T,),
     "polygamma": (sympy.S(2), T),
+    "log_betainc": (U, sympy.S(7) / 2, T / 16),
+    **{name: (U, sympy.S(3), T) for name in ("logit_likelihood", "logit_residual")},
     "zeta": (sympy.S(3), T),
     "power_sign": (-T, sympy.S(3)),
     **dict.fromkeys(("asin", "acos", "atanh", "logit"), (T / 16,)),
@@ -59,10 +61,10 @@ def table():
         for (row, internal), meaning in zip(ROWS, meanings, strict=True)
     ]
     mp, exact = mpmath.MPContext(), []
-    mp.dps, step = 60, sympy.Rational(1, 10**15)
+    mp.dps, step = 120, sympy.Rational(1, 10**15)
     for t, u in POINTS:
         shifted = [{"t": sympy.Rational(t) + way * step, "u": u} for way in (0, 1, -1)]
-        found = [[mp.mpf(oracle.evaluate(each, at, 40)) for each in meanings] for at in shifted]
+        found = [[mp.mpf(oracle.evaluate(each, at, 110)) for each in meanings] for at in shifted]
         slopes = [(a - b) * step.q / 2 for a, b in zip(*found[1:], strict=True)]
         exact.append((np.array(found[0], float), np.array(slopes, float)))
     scope = Scope((Declaration("t"),), (Declaration("u"),))

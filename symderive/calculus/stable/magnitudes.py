@@ -55,7 +55,7 @@ class Magnitudes:
         return exponent + self._log_of_weight(weight)
 
     def _split(self, expr: Expr, in_log: bool = False, folded: bool = True) -> Split:
-        """`in_log` lets a zero be an exponent of -inf. `folded` lets a positive sum be a log-sum."""
+        """`in_log` lets a zero be an exponent of -inf, and `folded` a sum be a log-sum."""
         if expr.is_Rational:
             if abs(expr.p.bit_length() - expr.q.bit_length()) < _TAME_BITS:
                 return Split(expr)
@@ -84,8 +84,10 @@ class Magnitudes:
             return Split(S.One, expr.args[0])
         if type(expr) in _OWN_LOGS:
             return Split(S.One, Call(_OWN_LOGS[type(expr)], *expr.args))
+        if isinstance(expr, sympy.betainc) and expr.args[2] == 0:
+            return Split(S.One, Call("log_betainc", *expr.args[:2], expr.args[3]))
         if isinstance(expr, sympy.besseli):
-            return self._of_besseli(*expr.args, in_log)
+            return self._of_besseli(expr.args[0], expr.args[1], in_log)
         if isinstance(expr, sympy.sinh):
             t = expr.args[0]
             return _product([Split(S.Half), self._of_sum([Split(S.One, t), Split(-S.One, -t)])])
@@ -232,7 +234,7 @@ class Magnitudes:
         return Add(*logs)
 
     def _log_of_weight(self, weight: Expr) -> Expr:
-        """The log of a product, factor by factor, which is still NaN where the product is negative."""
+        """The log of a product by factors, which is still NaN where the product is negative."""
         number, rest = weight.as_coeff_Mul()
         logs, signed, checks = [self._log_of_size(number) if number else S.NegativeInfinity], [], []
         for factor in Mul.make_args(rest):

@@ -60,7 +60,8 @@ class Exponentials(Node):
     """The sum of weight * exp(exponent) over some terms, measured from its largest exponent.
 
     "pivot" is that exponent, "scaled" is the sum over exp(pivot), "log scaled" is the log of that,
-    and "log" is the log of a sum whose weights are all 1. The terms are listed, or are the body of one Total.
+    and "log" is the log of a sum whose weights are all 1. The terms are listed, or are the body of
+    one Total.
     """
 
     def __new__(cls, kind: str | Str, *terms: Expr) -> Exponentials:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 
 import sympy
@@ -19,13 +19,13 @@ Rule = Callable[[Expr], Expr | None]
 _CANCELLATIONS = (sums.complement, sums.erf_difference, sums.common_denominator, sums.conjugate)
 _AMONG_LOGS = (
     sums.shifted_exponents,
+    sums.logit_likelihood,
     sums.scaled_erfc,
     sums.log_ndtr,
     sums.log_ratio,
     sums.gamma_ratio,
 )
-_THROUGH_LOGS = (sympy.binomial, sympy.beta, sympy.RisingFactorial)
-_SUMS = (Add, Total, sympy.sinh, sympy.cosh)
+_THROUGH_LOGS = (sympy.beta, sympy.RisingFactorial)
 
 
 def _first(rules: Iterable[Rule], expr: Expr) -> Expr | None:
@@ -71,7 +71,9 @@ class Stabiliser:
             return self._of_sum(expr)
         if expr.is_Mul:
             with_series = partial(series.of_product, direct=self._direct)
-            return _first((_guarded, with_series, self._of_product, _share, _rescaled), expr)
+            return _first(
+                (_guarded, with_series, self._of_product, _share, _entropy, _rescaled), expr
+            )
         if expr.is_Pow:
             return self._of_product(expr) or self._of_power(*expr.args)
         if isinstance(expr, sympy.log):
@@ -80,6 +82,8 @@ class Stabiliser:
             return _plain_log(expr)
         if is_call(expr, "ln1mexp"):
             return self._of_log1mexp(*expr.operands)
+        if isinstance(expr, sympy.binomial):
+            return self._of_binomial(expr)
         if isinstance(expr, _THROUGH_LOGS):
             return self._through_logs(expr)
         return self._of_function(expr)
@@ -120,28 +124,26 @@ class Stabiliser:
         """Through logs, where factors may overflow although the product does not."""
         if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp.p < 9:
             return None
-        wild = plain_sums = risky_sums = 0
+        wild, with_sums = 0, False
         for factor in Mul.make_args(expr):
             base, power = _base_and_power(factor)
-            whole = power.is_Integer and power > 0
             base = self._simplified(base) if base.is_Add else base
-            is_sum = isinstance(base, _SUMS) or any(
+            is_sum = isinstance(base, Add | Total | sympy.sinh | sympy.cosh) or any(
                 is_call(each, "expm1") for each in Mul.make_args(base)
             )
-            if not whole and self._magnitudes.split(base).is_wild:
-                risky_sums += is_sum
-                wild += 1 if power == -1 and not is_sum and expr.is_Mul else 2
-            elif is_sum and power.is_Rational and not isinstance(base, sympy.sinh | sympy.cosh):
-                plain_sums += 1
+            if power.is_Integer and power > 0:
+                is_left_whole = is_sum and not isinstance(base, sympy.Function)
+                wild += not is_left_whole and self._magnitudes.split(factor).is_wild
+            elif self._magnitudes.split(base).is_wild:
+                # A root or a reciprocal of something huge, or of a pole, may be an ordinary number.
+                wild, with_sums = wild + 2, with_sums or is_sum
             else:
                 wild += self._magnitudes.split(factor).is_wild
-        if wild < 2 or (expr.is_Pow and expr.exp == -1 and not risky_sums):
-            return None
-        return self._through_logs(expr, bool(risky_sums))
+        return self._through_logs(expr, with_sums) if wild > 1 else None
 
     def _through_logs(self, expr: Expr, with_sums: bool = False) -> Expr:
         split = self._magnitudes.split
-        kept, opened = [], []
+        kept, opened = list[Expr](), list[Expr]()
         for factor in Mul.make_args(expr):
             base, power = _base_and_power(factor)
             stays = isinstance(base, Add | Total) and power.is_Integer and power > 0
@@ -160,10 +162,13 @@ class Stabiliser:
         return Call("product", *kept, *weights, *_exponential(exponent))
 
     def _of_power(self, base: Expr, power: Expr) -> Expr | None:
+        if power.is_Rational and power.q == 2 and power > 1:
+            # As a product with a square root it would have no slope at 0.
+            return None if self._magnitudes.is_positive(base) else Call("pow", base, power)
         if power.is_Rational and power.q == 2 and base.is_Add and len(base.args) == 2:
             sides = [_square_root(term) for term in base.args]
             return None if None in sides else Call("hypot", *sides) ** power.p
-        if power.is_Rational and abs(power) <= 64:
+        if base.is_Symbol or (power.is_Rational and abs(power) <= 64):
             return None
         if base.is_Add and series.is_removable(power * sympy.log(base)):
             near = Call("exp", power * sympy.log(base))
@@ -174,6 +179,17 @@ class Stabiliser:
             near = Call("exp", power * Call("log1p", base - 1))
             return Call("branch", below(Call("abs", base - 1), 0.5), near, Call("pow", base, power))
         return None
+
+    def _of_binomial(self, expr: Expr) -> Expr:
+        n, k = expr.args
+        if k.is_Integer and 0 <= k <= 12:
+            return Call("product", *(n - j for j in range(k)), 1 / sympy.factorial(k))
+        # A count that a float holds exactly is rounded to it, and the derivatives are untouched.
+        close = self._through_logs(expr)
+        whole = Call("and", *(Call("eq", Call("floor", each), each) for each in (n, k)))
+        exact = Call("and", whole, below(Call("abs", close), 1e13))
+        error = Call("sum", Call("floor", close + S.Half), -close)
+        return Call("sum", close, Call("fixed", Call("select", exact, error, 0)))
 
     def _of_log1mexp(self, t: Expr) -> Expr:
         """log(1 - exp(-u)) is close to log u where u is small, and u itself may underflow."""
@@ -201,6 +217,9 @@ class Stabiliser:
                 name = "gammainc" if isinstance(expr, sympy.lowergamma) else "gammaincc"
                 return Call("gamma", args[0]) * Call(name, *args)
             return self._through_logs(expr)
+        if isinstance(expr, sympy.betainc):
+            ends = [sympy.betainc(*args[:2], 0, end) if end != 0 else S.Zero for end in args[2:]]
+            return self._through_logs(expr) if args[2] == 0 else ends[1] - ends[0]
         if isinstance(expr, sympy.expint):
             order, x = args
             return Call("exp", (order - 1) * Call("log", x) + Call("log_uppergamma", 1 - order, x))
@@ -222,16 +241,28 @@ def _guarded(product: Expr) -> Expr | None:
 
 
 def _share(product: Expr) -> Expr | None:
-    """a/(a + b) and a/sqrt(a^2 + b^2), whose slopes cancel in the quotient rule where a is large."""
+    """a/(a + b) and a/sqrt(a^2 + b^2), whose slopes cancel in the quotient rule for large a."""
     for base, power in map(_base_and_power, product.args):
         if not (base.is_Add and len(base.args) == 2 and power in (-1, -S.Half)):
             continue
-        sides = base.args if power == -1 else tuple(map(_square_root, base.args))
+        sides: Sequence[Expr] = base.args if power == -1 else tuple(map(_square_root, base.args))
         for a, b in () if None in sides else (sides, sides[::-1]):
             number, rest = a.as_coeff_Mul()
             if not rest.is_number and set(Mul.make_args(rest)) <= set(product.args):
                 others = set(product.args) - {*Mul.make_args(rest), base**power}
                 return Mul(Call("share" if power == -1 else "direction", a, b), *others) / number
+    return None
+
+
+def _entropy(product: Expr) -> Expr | None:
+    """p log p, which is 0 at 0."""
+    for log in product.args:
+        if isinstance(log, sympy.log) or is_call(log, "ln"):
+            p = log.args[-1]
+            if p in product.args and not p.is_Add:
+                return Mul(
+                    Call("xlogx", p), *(each for each in product.args if each not in (log, p))
+                )
     return None
 
 

@@ -175,6 +175,21 @@ def shifted_exponents(expr: Expr) -> Expr | None:
     return None
 
 
+def logit_likelihood(expr: Expr) -> Expr | None:
+    """y t - n log(1 + exp(t)), whose terms cancel where y is n and t is large."""
+    for term, logs, multiplier in _factors_of(expr, _is_listed_pivot):
+        if logs.kind != "log" or len(logs.terms) != 2 or 0 not in logs.exponents:
+            continue
+        t = Add(*logs.exponents)
+        factors = set(Mul.make_args(t.as_coeff_Mul()[1]))
+        for other in expr.args:
+            if other is not term and factors < set(Mul.make_args(other.as_coeff_Mul()[1])):
+                return _replaced(
+                    expr, (term, other), Call("logit_likelihood", other / t, -multiplier, t)
+                )
+    return None
+
+
 def scaled_erfc(expr: Expr) -> Expr | None:
     """u^2 + log erfc(u), as one function."""
     for term, logs, multiplier in _factors_of(expr, lambda factor: is_call(factor, "log_erfc")):

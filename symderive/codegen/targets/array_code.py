@@ -222,7 +222,8 @@ class ArrayWriter:
     def _sum(self, node: Node) -> Code:
         body, axis = node.args[0], node.attr
         if body.op == "mul" and all(axis in factor.axes for factor in body.args):
-            return self._product(*sorted(body.args, key=lambda each: len(each.axes)), node)
+            a, b = sorted(body.args, key=lambda each: len(each.axes))
+            return self._product(a, b, node)
         return self._reduced("sum", body, axis)
 
     def _argmax(self, node: Node) -> Code:

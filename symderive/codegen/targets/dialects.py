@@ -105,7 +105,7 @@ NUMPY = Dialect(
     real="np.float64",
     quiet='@np.errstate(all="ignore")\n',
     einsum_options=", optimize=True",
-    inlined=("softplus", "sigmoid", "sigmoid_slope", "fixed"),
+    inlined=("softplus", "sigmoid", "sigmoid_slope", "logit_likelihood", "logit_residual", "fixed"),
     is_differentiated=False,
 )
 JAX = Dialect(

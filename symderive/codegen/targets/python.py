@@ -213,7 +213,7 @@ class _Assembly:
         if (
             value.args
             and value.op != "load"
-            and read.issuperset(filter(_may_be_batched, signature.arrays))
+            and all(each in read for each in signature.arrays if _may_be_batched(each))
         ):
             return code.text
         return f"{code.at_least(SUM)} + {self.writer.zeros('batch')}"

@@ -70,7 +70,7 @@ def recipe_program(name: str) -> Program:
     """A primitive's recipe as a function of its own, for a target that has no spelling for it."""
     row, graph = OPERATIONS[name], Graph()
     assert row.recipe is not None
-    letters = "t" if row.arity == 1 else "ab"
+    letters = "t" if row.arity == 1 else "abc"[: row.arity or 2]
     variables = tuple(Array(letter, (), "variable") for letter in letters)
     value = row.recipe(graph, *map(graph.load, variables))
     return Program(graph, variables, (Result(name, (), (Block(value),)),))
