@@ -3,7 +3,7 @@
     python benchmarks/derivations.py
 
 Each tool meets each case once, and SymPy is told the sign of every symbol. Our time includes
-reading the text. An answer is right if it is a closed form that agrees with quadrature at one point.
+reading the text. An answer is right if it is closed and agrees with quadrature at one point.
 """
 
 import statistics

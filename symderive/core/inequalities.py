@@ -137,6 +137,12 @@ class _Search:
         for position, degree in enumerate(degrees):
             if degree and degree % 2 == 0:
                 yield self._by_square(polynomial, position, known, depth - 1)
+            elif degree == 1 and known.generators[position] != ANY and depth < _DEPTH:
+                rest, slope = self.ring.coefficients(polynomial, position)
+                if (
+                    term := times(known.generators[position], self.signs(slope, known, depth - 1))
+                ) != ANY:
+                    yield plus(term, self.signs(rest, known, depth - 1))
         for stated, signs in known.polynomials:
             for position, degree in enumerate(stated.degrees()):
                 if degree == 1 and degrees[position] > 0:

@@ -47,7 +47,7 @@ def _log(expr: Expr, sign: int, scope: Scope) -> Expr:
     if isinstance(expr, sympy.Piecewise):
         return sympy.Piecewise(*((_log(value, sign, scope), case) for value, case in expr.args))
     if (gammas := as_gammas(expr)) and all(is_positive(arg, scope) for arg, _ in gammas):
-        return Add(*(power * sympy.loggamma(arg) for arg, power in gammas))
+        return Add(*(power * loggamma(arg) for arg, power in gammas))
     sign = sign or (1 if isinstance(expr, Indicator) else side(expr, scope))
     return sympy.log(sign * expr if sign else sympy.Abs(expr))
 
@@ -64,6 +64,12 @@ def _sign_of_base(exponent: Expr, sign: int, scope: Scope) -> int:
         return sign if exponent.p % 2 else 0
     # A negative base has real powers only where the exponent is whole.
     return 0 if is_integer(exponent, scope) else 1
+
+
+def loggamma(argument: Expr) -> Expr:
+    """log Γ, which SymPy would rewrite by the duplication formula at half a whole number."""
+    argument = sympy.S(argument)
+    return sympy.loggamma(argument, evaluate=bool(argument.is_Integer and argument < 20))
 
 
 def as_gammas(expr: Expr) -> tuple[tuple[Expr, int], ...]:

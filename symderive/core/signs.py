@@ -30,6 +30,7 @@ from symderive.core.rational import atoms
 from symderive.core.scope import Declaration, Scope
 
 _ONE_SIDED = (POSITIVE, NONNEGATIVE, NEGATIVE, NONPOSITIVE)
+_MOST_EXTREMES = 2
 _DEFINITE = "positive definite"
 _POSITIVE = (sympy.exp, sympy.cosh, sympy.sech, sympy.erfc)
 _ODD_AND_RISING = (sympy.sign, sympy.erf, sympy.sinh, sympy.tanh, sympy.atan, sympy.asinh)
@@ -153,7 +154,9 @@ class _Prover:
             # What is entered first stands in while a bound that leads back here is followed.
             found = self.known[expr] = self.by_form(expr)
             if found not in (POSITIVE, NEGATIVE, ZERO):
-                self.known[expr] = (found & self.by_algebra(expr)) or found
+                found = self.known[expr] = (found & self.by_algebra(expr)) or found
+            if found not in (POSITIVE, NEGATIVE, ZERO) and expr.is_Add:
+                self.known[expr] = (found & self.by_cases(expr)) or found
         return self.known[expr]
 
     def by_form(self, expr: Expr) -> int:
@@ -179,6 +182,8 @@ class _Prover:
         found = self.signs(base)
         if exponent.is_Integer:
             return raised(found, exponent.p)
+        if found & NEGATIVE and exponent.is_Mul and is_integer(exponent / 2, self.scope):
+            found = raised(found, 2)
         if exponent.is_Rational:
             return raised(found & NONNEGATIVE, exponent.p) or ANY
         return POSITIVE if found == POSITIVE else ANY if found & NEGATIVE else NONNEGATIVE
@@ -290,6 +295,14 @@ class _Prover:
 
     def _positive_if(self, *exprs: Expr) -> int:
         return POSITIVE if all(self.signs(each) == POSITIVE for each in exprs) else ANY
+
+    def by_cases(self, expr: Expr) -> int:
+        """A maximum or a minimum is one of its arguments."""
+        extremes = [atom for atom in atoms([expr]) if isinstance(atom, sympy.Max | sympy.Min)]
+        if not 0 < len(extremes) <= _MOST_EXTREMES:
+            return ANY
+        cases = (expr.xreplace({extremes[0]: arg}) for arg in extremes[0].args)
+        return reduce(int.__or__, map(self.signs, cases))
 
     def by_algebra(self, expr: Expr) -> int:
         reached, found = atoms([expr]), []

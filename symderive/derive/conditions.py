@@ -9,7 +9,7 @@ import sympy
 from sympy import Add, And, Basic, Expr, Mul, S
 
 from symderive.core.inequalities import NEGATIVE, NONNEGATIVE, POSITIVE, ZERO
-from symderive.core.rational import factors, simplest
+from symderive.core.rational import factors, simplest, size
 from symderive.core.scope import Scope
 from symderive.core.signs import is_integer, is_nonnegative, is_positive, margins, signs
 
@@ -85,7 +85,8 @@ def positive(expr: Expr, scope: Scope) -> Basic:
             nonzero.append(_not_zero(base, scope))
     if possible == NONNEGATIVE and len(open_factors) > 1:
         return _not_zero(expr, scope)
-    return And(inequality(Mul(*open_factors)), *nonzero)
+    product = Mul(*open_factors)
+    return And(inequality(min(product.expand(deep=False), product, key=size)), *nonzero)
 
 
 def nonzero(expr: Expr, scope: Scope) -> Basic:

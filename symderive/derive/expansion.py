@@ -211,7 +211,7 @@ class Expander:
         if expr.is_Mul:
             return self._gathered(((factor, S.One) for factor in expr.args), needed)
         if expr.is_Pow and self.varies(expr.exp):
-            if not self.varies(expr.base):
+            if not self.varies(expr.base) and not side(expr, self.scope):
                 self._assume(expr.base)
             return S.One, multiplied(self.terms(expr.exp), self.log_terms(expr.base))
         if expr.is_Pow:

@@ -33,7 +33,7 @@ RULES: tuple[Rule, ...] = (
     splitting.about_the_centre,
 )
 
-_DEEPEST = 8
+_DEEPEST = 12
 # The search ends once the tasks that it has failed on add up to this size.
 _MOST_WASTE = 500
 
@@ -106,7 +106,7 @@ def left_standing(task: Task, ask_sympy: bool = True) -> Integrated:
     """For a task that no rule closes: SymPy's answer, or the integral itself."""
     converges = convergence(task)
     conditions = S.true if converges is None else almost_everywhere(converges, task.scope)
-    if ask_sympy and (found := by_sympy(task, conditions)):
+    if ask_sympy and (found := by_sympy(task, conditions, converges is not None)):
         return found
     constant, varying = task.expander.split(task.integrand, Mul)
     exponents = [each for each in varying if isinstance(each, sympy.exp)]

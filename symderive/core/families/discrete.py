@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 import sympy
-from sympy import Basic, Expr, S, exp, factorial, gamma, log, loggamma, oo
+from sympy import Basic, Expr, S, exp, factorial, gamma, log, oo
 
 from symderive.core.arrays import Tabulated, Total, fresh_index, names_in
 from symderive.core.families.family import SHIFT, Alias, Family, Parameter
 from symderive.core.families.positive import half_line, on_half_line
 from symderive.core.families.statistics import LINEAR, LOG_FACTORIAL, Kernel, Reading, statistic
+from symderive.core.logs import loggamma
 
 _P = Parameter("p", "probability", spellings={"logit": lambda t: 1 / (1 + exp(-t))})
 

@@ -18,7 +18,6 @@ from sympy import (
     exp,
     gamma,
     log,
-    loggamma,
     nan,
     oo,
     pi,
@@ -36,6 +35,7 @@ from symderive.core.families.family import (
     where,
 )
 from symderive.core.families.statistics import COS, LINEAR, SIN, SQUARE, Kernel, Reading, statistic
+from symderive.core.logs import loggamma
 from symderive.core.squares import completed
 
 

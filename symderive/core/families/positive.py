@@ -15,7 +15,6 @@ from sympy import (
     exp,
     gamma,
     log,
-    loggamma,
     lowergamma,
     nan,
     oo,
@@ -45,6 +44,7 @@ from symderive.core.families.statistics import (
     Reading,
     Statistic,
 )
+from symderive.core.logs import loggamma
 
 
 def half_line(**_: Expr) -> tuple[int, Expr]:

@@ -24,20 +24,23 @@ _UNWANTED = (
 )
 
 
-def candidate(integrand: Expr, limits: tuple[Expr, Expr, Expr], discrete: bool) -> Expr:
-    """Runs in the worker. Of several cases the first is the generic one, and it is checked."""
+def candidate(
+    integrand: Expr, limits: tuple[Expr, Expr, Expr], discrete: bool, converges: bool
+) -> Expr:
+    """Runs in the worker. Where the task converges, the first of several cases is the generic one."""
     if discrete:
         found = sympy.summation(integrand, limits)
     else:
         infinite = any(end.is_infinite for end in limits[1:])
         found = sympy.integrate(integrand, limits, meijerg=infinite or None)
-    found = found.replace(sympy.Piecewise, lambda first, *_: first[0])
+    if converges:
+        found = found.replace(sympy.Piecewise, lambda first, *_: first[0])
     return found if found.has(sympy.Integral, sympy.Sum) else sympy.simplify(found)
 
 
 @lru_cache(maxsize=500)
-def by_sympy(task: Task, conditions: Basic) -> Integrated | None:
-    """`conditions` are those under which the task is known to converge."""
+def by_sympy(task: Task, conditions: Basic, known: bool) -> Integrated | None:
+    """If `known`, the task converges wherever `conditions` hold."""
     from symderive.checker.verify import verify
 
     constant, varying = task.expander.split(task.integrand, Mul)
@@ -52,7 +55,9 @@ def by_sympy(task: Task, conditions: Basic) -> Integrated | None:
         signed[each] = sympy.Symbol(each.name, **{kind: True}, **facts)
     job = sympy.Tuple(core, (task.x, task.lower, task.upper)).xreplace(signed)
     try:
-        found = worker.run(candidate, job[0], tuple(job[1]), task.support.integer, seconds=_SECONDS)
+        found = worker.run(
+            candidate, job[0], tuple(job[1]), task.support.integer, known, seconds=_SECONDS
+        )
     except Exception:  # SymPy fails in many ways, and each means that it has no answer.
         return None
     if found.has(*_UNWANTED) or size(found) > _LARGEST:

@@ -61,10 +61,18 @@ def at_kinks(task: Task, solve: Solver) -> Integrated | None:
             continue
         open_gaps = [gap for gap in gaps if not is_nonnegative(gap, task.scope)]
         if open_gaps:
-            return _by_cases(task, open_gaps[0], solve)
+            return _by_cases(task, _plain_gap(open_gaps[0]), solve)
         pieces = [(S.One, piece) for piece in _cut(task, point)]
         return task.by_pieces(f"Split the range at {task.x} = {point}", pieces, solve)
     return None
+
+
+def _plain_gap(gap: Expr) -> Expr:
+    """Where an end is itself an extreme, which of its arguments it is must be settled first."""
+    for part in parts(gap):
+        if isinstance(part, sympy.Max | sympy.Min):
+            return part.args[0] - part.args[1]
+    return gap
 
 
 def _cut(task: Task, point: Expr) -> Iterator[Task]:
@@ -82,7 +90,9 @@ def _by_cases(task: Task, gap: Expr, solve: Solver) -> Integrated | None:
     cases = inequality(gap, strict=False), inequality(-gap)
     results = []
     for case in cases:
-        narrower = replace(task, scope=assuming(task.scope, case), depth=task.depth + 1)
+        scope = assuming(task.scope, case)
+        lower, upper = (settled(end, scope) for end in (task.lower, task.upper))
+        narrower = replace(task.of(task.integrand, lower=lower, upper=upper), scope=scope)
         if (found := solve(narrower)) is None:
             return None
         results.append(found)
