@@ -16,18 +16,18 @@ import numpy as np
 from symderive.core.errors import Unsupported
 from symderive.core.executors import run_each
 from symderive.core.progress import progress
-from symderive.inference.sampling.algebra import one_thread
+from symderive.inference.algebra import one_thread
 from symderive.inference.sampling.loops import hamiltonian as tuned
 from symderive.inference.sampling.loops.jumps import Modes
 from symderive.inference.sampling.machine import Job, Stretch, run
 from symderive.inference.sampling.metric import estimate
 from symderive.inference.sampling.starts import Sampler
 
-_ROUND_SECONDS, _REMOTE_ROUND_SECONDS, _ROUND_ENTRIES = 0.25, 3.0, 1 << 19
+_ROUND_SECONDS, _REMOTE_ROUND_SECONDS, _ROUND_ENTRIES = 0.25, 3.0, 1 << 18
 # The shares of the warm-up after which the metric is estimated anew. The rest tunes the step.
 _WINDOWS = (0.02, 0.04, 0.07, 0.12, 0.2, 0.4, 0.8)
 _WINDOWS_FROM_A_FIT = (0.25, 0.8)
-_MOST_TRACED = 500
+_FEWEST_TRACED, _MOST_TRACED, _TRACED_ENTRIES = 25, 500, 5_000_000
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,15 @@ class Chains:
         room: int,
     ) -> None:
         self.sampler, self.settings, self.target_accept = sampler, settings, target_accept
-        self.machine, self.modes = sampler.machine, None
-        if sampler.scheme.flowing:
-            self.modes: Modes | None = sampler.landscape.modes
+        self.machine = sampler.machine
+        self.modes = sampler.landscape.modes if sampler.scheme.flowing else None
         streams = (np.random.Generator(np.random.SFC64(own)) for own in seed.spawn(settings.chains))
         self.chains = [sampler.chain(rng, settings.start) for rng in streams]
         self.metrics, self.thin = sampler.metrics(), 1
-        entries = self.machine.entries
+        labels, entries = self.machine.labelling, self.machine.entries
+        self.swapping = labels is not None and not all(
+            labels.is_symmetric(self.machine.log, chain.state) for chain in self.chains
+        )
         self.arrays = {
             each.name: np.empty(
                 (settings.chains, room, *entries.shapes[each.name]),
@@ -73,7 +75,10 @@ class Chains:
         self.restart()
 
     def restart(self) -> None:
-        """Forget the draws so far, and carry on from where the chains are."""
+        """Forget the draws so far, and carry on from where the chains are, in one labelling."""
+        if (labels := self.machine.labelling) and not self.swapping:
+            for chain in self.chains[1:]:
+                chain.state = labels.matched(chain.state, self.chains[0].state)
         self.done, self._failures = 0, np.zeros(len(self.sampler.scheme.draws))
         for chain in self.chains:
             chain.tunings[:, [tuned.LEAPS, tuned.SATURATED, tuned.ACCEPTED]] = 0
@@ -81,6 +86,18 @@ class Chains:
     @property
     def filled(self) -> dict[str, np.ndarray]:
         return {name: array[:, : self.done] for name, array in self.arrays.items()}
+
+    @property
+    def notes(self) -> Iterator[str]:
+        if self.modes:
+            yield f"{len(self.modes.centres)} modes were found, and the chains jump between them."
+        if (labels := self.machine.labelling) and self.swapping:
+            yield f"The chains propose swaps of the labels that {labels.name} takes."
+        elif labels:
+            yield (
+                f"The values of {labels.name} are interchangeable labels. The draws show one "
+                "labelling of many that are equally likely, and the chains were made to agree on it."
+            )
 
     def per_sweep(self, counter: int) -> float:
         """The mean of one of the Hamiltonian and slice updates' counters."""
@@ -104,7 +121,7 @@ class Chains:
             )
             step, began = min(count, max(1, int(fitting))), time.perf_counter()
             jobs = [
-                Job(model, chain, self.metrics, self.modes, step, self.thin, tracing)
+                Job(model, chain, self.metrics, self.modes, step, self.thin, tracing, self.swapping)
                 for chain in self.chains
             ]
             found = dict(run_each(run, jobs, settings.executor))
@@ -149,7 +166,8 @@ class Chains:
 
     def _learn_metric(self, count: int, advance: Callable[[int], None]) -> None:
         """From the chains together, each about its own mean or else about its nearest mode."""
-        traced = min(count, _MOST_TRACED)
+        affordable = _TRACED_ENTRIES // (len(self.chains) * self.machine.size)
+        traced = min(count, int(np.clip(affordable, _FEWEST_TRACED, _MOST_TRACED)))
         self.discard(count - traced, advance)
         rounds = list(self._rounds(traced, advance, tracing=True))
         states = np.concatenate([[each.kept for each in stretches] for stretches in rounds], axis=1)

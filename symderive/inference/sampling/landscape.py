@@ -16,8 +16,8 @@ from symderive.core.contractions import symbols_in
 from symderive.core.errors import Unsupported
 from symderive.core.logs import log_of
 from symderive.core.problem import Problem
+from symderive.inference.algebra import one_thread
 from symderive.inference.descent import descend
-from symderive.inference.sampling.algebra import one_thread
 from symderive.inference.sampling.coordinates import Coordinates
 from symderive.inference.sampling.loops.jumps import Modes
 

@@ -23,9 +23,11 @@ from symderive.core.contractions import symbols_in
 from symderive.core.scope import Declaration, Scope
 from symderive.inference.entries import Entries
 from symderive.inference.sampling.coordinates import Coordinates
+from symderive.inference.sampling.labels import labelling
 from symderive.inference.sampling.loops import exact, hamiltonian
 from symderive.inference.sampling.loops.basics import Block, Call
 from symderive.inference.sampling.loops.jumps import NO_MODES, Modes
+from symderive.inference.sampling.loops.swaps import NO_LABELS, Labels
 from symderive.inference.sampling.loops.sweeps import advance
 from symderive.inference.sampling.loops.variates import SCALAR_FAMILIES
 from symderive.inference.sampling.metric import Metric
@@ -121,6 +123,7 @@ class Machine:
         before = (*joint.scope.variables, _SITE)
         scope = replace(joint.scope, variables=before)
         self._drawers = [_Drawer(draw, scope, scheme, self.entries) for draw in scheme.draws]
+        self.labelling = labelling(scheme, self.entries)
         self.movers: list[Mover] = []
         flow = "hmc" if "hmc" in scheme.methods else "nuts"
         for coordinates, kind in ((scheme.flowing, flow), (scheme.sliced, "slice")):
@@ -149,7 +152,7 @@ class Machine:
         joint = self.scheme.joint
         return Routine([joint.log.expr], joint.scope, joint.data)
 
-    def exact(self, held: list[np.ndarray]) -> exact.Exact | None:
+    def exact(self, swapping: bool, held: list[np.ndarray]) -> exact.Exact | None:
         if not self._drawers:
             return None
         rows, first = np.array([each.row for each in self._drawers]), 0
@@ -158,11 +161,17 @@ class Machine:
             if drawer.back:
                 row["back_address"], row["back_memory"] = drawer.back.call(held)
             row["targets"], first = first, first + len(drawer.targets)
+        labels = NO_LABELS
+        if swapping and (own := self.labelling):
+            labels = Labels(
+                self.log.call(held), own.holders, np.ascontiguousarray(np.hstack(own.owned))
+            )
         return exact.Exact(
             rows,
             np.concatenate([each.targets for each in self._drawers]),
             np.empty(max(max(each.parameters.size, len(each.targets)) for each in self._drawers)),
             np.empty(max(each.event for each in self._drawers) + 1),
+            labels,
         )
 
 
@@ -199,6 +208,7 @@ class Job(NamedTuple):
     count: int  # type: ignore[assignment]
     thin: int = 1
     tracing: bool = False
+    swapping: bool = False
 
 
 class Stretch(NamedTuple):
@@ -222,7 +232,7 @@ def run(job: Job) -> Stretch:
             sliced = mover.block(metric, tuning, held)
         else:
             flowing = mover.block(metric, tuning, held)
-    drawn, scratch = machine.exact(held), np.empty(machine.entries.size)
+    drawn, scratch = machine.exact(job.swapping, held), np.empty(machine.entries.size)
     kept = np.empty((job.count, machine.size if job.tracing else machine.entries.size))
     slopes = np.empty((job.count, len(flowing.scale)) if job.tracing and flowing else (0, 0))
     diverged = np.zeros(job.count, bool)

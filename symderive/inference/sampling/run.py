@@ -17,6 +17,7 @@ from symderive.codegen.kernel import compile_kernel
 from symderive.codegen.native.jit import thread_count
 from symderive.core import limits
 from symderive.core.arrays import Axis, Tabulated
+from symderive.core.contractions import symbols_in
 from symderive.core.errors import InputError, LimitError
 from symderive.core.problem import Joint
 from symderive.inference.entries import Entries
@@ -130,18 +131,27 @@ def _gathered(joint: Joint, strategy: Strategy, seed: int) -> Draws:
     assert chains is not None
     _warn(chains.filled, chains.diverged[:, : chains.done], wanted)
     arrays = {name: array[:, :wanted] for name, array in chains.filled.items()}
-    axes = {each.name: each.axes for each in joint.scope.variables}
+    sizes = {each.name: [axis.size for axis in each.axes] for each in joint.scope.variables}
     count, drawn = min(chains.done, wanted), sum(array.size for array in arrays.values())
     for name, formula in joint.definitions:
         own: tuple[Axis, ...] = formula.axes if isinstance(formula, Tabulated) else ()
-        shape = (len(chains.chains), count, *(joint.data.length(axis.size) for axis in own))
+        used = symbols_in(formula)
+        if not used & {each.symbol for each in joint.scope.variables}:
+            continue
+        if missing := [
+            each.name
+            for each in joint.scope.parameters
+            if each.symbol in used and each.name not in joint.data.values
+        ]:
+            plan.notes += (f"{name} is left out, since {missing[0]} has no value.",)
+            continue
+        lengths = getattr(formula, "shape", [axis.size for axis in own])
+        shape = (len(chains.chains), count, *map(joint.data.length, lengths))
         if prod(shape) > max(drawn, _DEFINED_ENTRIES):
             plan.notes += (f"{name} is left out, since its draws are {prod(shape):,} numbers.",)
-        elif (defined := _defined(joint, formula, arrays, shape)) is not None:
-            arrays[name], axes[name] = defined, own
-    labels = {
-        name: [joint.data.labels.get(axis.size) for axis in own] for name, own in axes.items()
-    }
+        else:
+            arrays[name], sizes[name] = _defined(joint, formula, arrays, shape), lengths
+    labels = {name: [*map(joint.data.labels.get, own)] for name, own in sizes.items()}
     diverging = chains.diverged[:, :count] if chains.sampler.scheme.flowing else None
     saturated = chains.per_sweep(SATURATED)
     return Draws(arrays, labels, plan, seed, diverging, saturated, interrupted=count < wanted)
@@ -149,10 +159,8 @@ def _gathered(joint: Joint, strategy: Strategy, seed: int) -> Draws:
 
 def _defined(
     joint: Joint, formula: Any, arrays: Mapping[str, np.ndarray], shape: tuple[int, ...]
-) -> np.ndarray | None:
-    """A definition at every draw, unless it is fixed by the data."""
-    if not formula.free_symbols & {each.symbol for each in joint.scope.variables}:
-        return None
+) -> np.ndarray:
+    """A definition at every draw."""
     kernel, values = compile_kernel(replace(joint.log, expr=formula)), np.empty(shape)
     step = max(1, _ENTRIES_AT_ONCE // (kernel.dimension + prod(shape[2:])))
     for chain, own in enumerate(values):

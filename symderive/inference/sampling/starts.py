@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from symderive.core.errors import Unsupported
+from symderive.inference.algebra import one_thread
 from symderive.inference.entries import Named
-from symderive.inference.sampling.algebra import one_thread
 from symderive.inference.sampling.coordinates import Coordinates, coordinates
 from symderive.inference.sampling.landscape import Landscape, survey
 from symderive.inference.sampling.loops import hamiltonian
@@ -58,8 +58,7 @@ class Sampler:
 
     def chain(self, rng: np.random.Generator, start: Any) -> Chain:
         wanted = None if start is None else self._wanted(start)
-        labelled = any(each.integer and each.axes for each in self.scheme.joint.scope.variables)
-        if wanted is not None or not (labelled and self.scheme.draws):
+        if wanted is not None or not self.machine.labelling:
             return self._feasible(rng, wanted)
         tried = [
             self._settled(self._feasible(own, None), _AUDITION_SWEEPS)

@@ -15,7 +15,6 @@ from symderive.core.problem import Joint
 from symderive.core.progress import progress
 from symderive.inference.sampling.chains import Chains, Settings
 from symderive.inference.sampling.coordinates import coordinates
-from symderive.inference.sampling.labels import align
 from symderive.inference.sampling.plan import Plan, Update
 from symderive.inference.sampling.scheme import Scheme
 from symderive.inference.sampling.screening import worst_efficiency
@@ -40,7 +39,6 @@ class Trial(NamedTuple):
     efficiency: float
     slowest: str
     divergences: int
-    notes: list[str]
 
     @property
     def is_sound(self) -> bool:
@@ -174,19 +172,10 @@ class Strategy:
         room = max(length, settings.draws)
         chains = Chains(sampler, settings, self._seeds.spawn(1)[0], target_accept, room)
         chains.warm_up(settings.warmup)
-        notes = [
-            f"The values of {name} are interchangeable labels. The draws show one labelling of "
-            "many that are equally likely, and the chains were relabelled to agree on it."
-            for name in align(chains.machine, chains.chains)
-        ]
-        if chains.modes:
-            notes.append(
-                f"{len(chains.modes.centres)} modes were found, and the chains jump between them."
-            )
         self.running = self.best.chains if self.trials else chains
         chains.extend(length)
         divergences = int(chains.diverged[:, :length].sum())
-        return Trial(title, chains, *worst_efficiency(chains.filled), divergences, notes)
+        return Trial(title, chains, *worst_efficiency(chains.filled), divergences)
 
     def choose(self) -> Trial:
         refusals = []
@@ -205,7 +194,7 @@ class Strategy:
         if not self.trials:
             raise refusals[0]
         best = self.best
-        self._notes = [*(str(each) for each in self.trials if each is not best), *best.notes]
+        self._notes = [str(each) for each in self.trials if each is not best]
         self.running, self.trials = best.chains, [best]
         return best
 
@@ -231,14 +220,12 @@ class Strategy:
                 self._notes.append(
                     f"{trial.slowest} mixes slowly, so one sweep in {chains.thin} is kept."
                 )
-            chains.restart()
             with progress("Warming up", self.settings.warmup // 4) as advance:
                 chains.discard(self.settings.warmup // 4, advance)
-            align(chains.machine, chains.chains)
             chains.restart()
         chains.extend(self.settings.draws)
 
     @property
     def plan(self) -> Plan:
         assert self.running is not None
-        return Plan(self.running.sampler.scheme.updates, self._notes)
+        return Plan(self.running.sampler.scheme.updates, [*self._notes, *self.running.notes])

@@ -43,6 +43,7 @@ def made_up_data():
             "R": [[0.5]],
         },
         "lasso": {"X": X, "y": y, "r": 1, "d": 1},
+        "lecture": {},
         "lda": {
             "d": np.repeat(np.arange(6), 20),
             "w": np.r_[rng.integers(0, 3, 60), rng.integers(3, 6, 60)],

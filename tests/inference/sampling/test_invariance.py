@@ -13,42 +13,42 @@ import symderive as sd
 
 pytestmark = pytest.mark.filterwarnings("ignore::symderive.SamplingWarning")
 
-COPIES, B = 300, 2.5
+B = 2.5
 
 
-def counts(rng):
-    x = rng.gamma(3, 1 / B, COPIES)
+def counts(rng, n):
+    x = rng.gamma(3, 1 / B, n)
     return "over x[i] > 0\nx[i] ~ Gamma(3, rate=b)\ny[i] ~ Poisson(x[i])", x, {"y": rng.poisson(x)}
 
 
-def deviations(rng):
-    x = np.sqrt(B / rng.gamma(3, size=COPIES))
+def deviations(rng, n):
+    x = np.sqrt(B / rng.gamma(3, size=n))
     text = "over x[i] > 0\nlog += sum_i(-7 log(x[i]) - b / x[i]^2)\ny[i] ~ Normal(0, sd=x[i])"
     return text, x, {"y": rng.normal(0, x)}
 
 
-def truncated(rng):
-    x = rng.exponential(1 / B, COPIES)
+def truncated(rng, n):
+    x = rng.exponential(1 / B, n)
     text = "over x[i] > 0\nx[i] ~ Exponential(rate=b)\ny[i] ~ Normal(x[i], sd=1)"
     return text, x, {"y": rng.normal(x)}
 
 
-def whole_numbers(rng):
-    x = rng.poisson(B, COPIES)
+def whole_numbers(rng, n):
+    x = rng.poisson(B, n)
     text = "over x[i] in 0..oo\nx[i] ~ Poisson(b)\ny[i] ~ Normal(x[i], sd=2)"
     return text, x, {"y": rng.normal(x, 2)}
 
 
-def enumerated(rng):
+def enumerated(rng, n):
     weights = np.exp(-B * np.arange(8) / 4)
-    x = rng.choice(8, COPIES, p=weights / weights.sum())
+    x = rng.choice(8, n, p=weights / weights.sum())
     text = "over x[i] in 0..7\nlog += -b sum_i(x[i]) / 4\ny[i] ~ Normal(x[i], sd=3)"
     return text, x, {"y": rng.normal(x, 3)}
 
 
-def vectors(rng):
+def vectors(rng, n):
     precision, seen = np.array([[2, 1.2], [1.2, 1]]), np.array([1, -0.5])
-    x = rng.multivariate_normal([0, 0], np.linalg.inv(B * precision), COPIES)
+    x = rng.multivariate_normal([0, 0], np.linalg.inv(B * precision), n)
     text = """
         over x[n,d]
         where A[d,d] positive definite, h[d], y[n]
@@ -58,18 +58,18 @@ def vectors(rng):
     return text, x, {"A": precision, "h": seen, "y": rng.normal(x @ seen)}
 
 
-def simplexes(rng):
-    x = rng.dirichlet([B] * 3, COPIES)
+def simplexes(rng, n):
+    x = rng.dirichlet([B] * 3, n)
     text = "over x[n,k] in simplex\nwhere y[n,k]\nx[i] ~ Dirichlet(b)\ny[i] ~ Multinomial(3, x[i])"
     return text, x, {"y": rng.multinomial(3, x)}
 
 
-def matrices(rng, family="Wishart", keyword="precision"):
+def matrices(rng, n, family="Wishart", keyword="precision"):
     scale = np.array([[1, 0.5, 0], [0.5, 2, -0.4], [0, -0.4, 1]])
     law = stats.wishart if family == "Wishart" else stats.invwishart
-    x = law(6, B * scale).rvs(COPIES, random_state=rng)
+    x = law(6, B * scale).rvs(n, random_state=rng)
     covariances = np.linalg.inv(x) if keyword == "precision" else x
-    y = (np.linalg.cholesky(covariances) @ rng.normal(size=(COPIES, 3, 1)))[..., 0]
+    y = (np.linalg.cholesky(covariances) @ rng.normal(size=(n, 3, 1)))[..., 0]
     text = f"""
         over x[n,d,d] positive definite
         where W[d,d] positive definite, y[n,d]
@@ -79,14 +79,14 @@ def matrices(rng, family="Wishart", keyword="precision"):
     return text, x, {"W": scale, "y": y}
 
 
-def inverse_matrices(rng):
-    return matrices(rng, "InverseWishart", "covariance")
+def inverse_matrices(rng, n):
+    return matrices(rng, n, "InverseWishart", "covariance")
 
 
-def in_turn(rng):
+def in_turn(rng, n):
     """A chain with a short memory, so that its sites are nearly independent copies."""
-    x = np.ones(COPIES)
-    for t in range(COPIES):
+    x = np.ones(n)
+    for t in range(n):
         x[t] = rng.gamma(4, 1 / (B + x[t - 1] * bool(t) / 4))
     text = """
         over x[t] > 0
@@ -97,9 +97,9 @@ def in_turn(rng):
     return text, x, {"y": rng.poisson(x)}
 
 
-def walk(rng):
-    x = np.zeros((COPIES, 2))
-    for t in range(COPIES):
+def walk(rng, n):
+    x = np.zeros((n, 2))
+    for t in range(n):
         x[t] = rng.normal(x[t - 1] * bool(t) / 3, B**-0.5)
     text = """
         over x[T,d]
@@ -111,8 +111,8 @@ def walk(rng):
     return text, x, {"y": rng.normal(x, 2), "A": np.eye(2)}
 
 
-def funnels(rng):
-    x = rng.exponential(1 / B, COPIES)
+def funnels(rng, n):
+    x = rng.exponential(1 / B, n)
     text = """
         over x[i] > 0, z[i]
         x[i] ~ Exponential(rate=b)
@@ -138,7 +138,7 @@ CASES = [
     (counts, "hmc", "together"),
     (counts, "nuts", "together"),
     (simplexes, "nuts", "together"),
-    (matrices, "nuts", "together"),
+    (matrices, "hmc", "together"),
     (funnels, "nuts", "standard units"),
 ]
 
@@ -146,13 +146,15 @@ CASES = [
 def uniformity(simulate, method, reason, b):
     """The least p-value, over the entries of one copy, that the truth's ranks are uniform."""
     rng = np.random.default_rng(11)
-    text, truth, data = simulate(rng)
+    # Fewer where an update takes the whole density for each entry.
+    n = 250 if method == "slice" or simulate is whole_numbers else 800
+    text, truth, data = simulate(rng, n)
     draws = (
         sd.model(text).given(b=b, **data).sample(250, chains=1, seed=3, method=method, warmup=150)
     )
     assert b != B or reason in str(draws.plan)
     below, ties = (draws["x"][0] < truth).sum(axis=0), (draws["x"][0] == truth).sum(axis=0)
-    ranks = ((below + rng.random(below.shape) * (ties + 1)) / 251).reshape(COPIES, -1)
+    ranks = ((below + rng.random(below.shape) * (ties + 1)) / 251).reshape(n, -1)
     bins = (np.histogram(column, 10, (0, 1))[0] for column in ranks.T)
     return min(stats.chisquare(each).pvalue for each in bins)
 

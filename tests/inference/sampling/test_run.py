@@ -141,9 +141,11 @@ def test_an_improper_joint_is_refused_with_the_reason():
 
 
 def test_chains_start_where_they_are_told():
-    island = sd.Density(log="log(1 - (x - 54321.5)^2)", over="x")
-    draws = island.sample(seed=1, start={"x": 54321.4})
-    assert draws["x"].std() == pytest.approx(0.2**0.5, rel=0.06)
+    island = sd.Density("indicator((x - 54321.5)^2 < 1)", over="x")
+    with pytest.raises(sd.Unsupported, match="give start="):
+        island.sample(method="slice")
+    draws = island.sample(seed=1, method="slice", start={"x": 54321.4})
+    assert draws["x"].std() == pytest.approx(3**-0.5, rel=0.06)
 
 
 @pytest.mark.parametrize(

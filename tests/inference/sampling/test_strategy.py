@@ -80,3 +80,15 @@ def test_draws_that_have_not_mixed_say_so():
     with pytest.warns(sd.SamplingWarning, match="not to be trusted"):
         draws = ridge.sample(seed=1, method="gibbs")
     assert not draws.summary().trusted and "DO NOT TRUST" in str(draws)
+
+
+def test_labellings_that_differ_get_their_right_weights():
+    model = sd.model("""
+        over z[i], m[k]
+        where p[k] in simplex
+        m[k] ~ Normal(c[k], sd=4)
+        z[i] ~ Categorical(p)
+        y[i] ~ Normal(m[z[i]], sd=1/10)
+    """)
+    m = model.given(y=[-3] * 5 + [3] * 5, c=[-1, 1], p=[0.5, 0.5]).sample(4000, seed=1)["m"]
+    assert (m[..., 0] < 0).mean() == pytest.approx(1 / (1 + np.exp(-0.75)), abs=0.025)

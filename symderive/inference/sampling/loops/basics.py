@@ -11,11 +11,14 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 # Nothing in a loop allocates, so the atomic counting of references to arrays is switched off.
-OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-compiled = numba.njit(_nrt=False, **OPTIONS)
-inlined = numba.njit(_nrt=False, forceinline=True, **OPTIONS)
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+# These are called only from other compiled code, and a wrapper for Python is slow to compile.
+compiled = numba.njit(no_cpython_wrapper=True, **OPTIONS)
+inlined = numba.njit(no_cpython_wrapper=True, forceinline=True, **OPTIONS)
 # Only sums are reordered: tests for NaN and infinity must survive.
-summing = numba.njit(_nrt=False, forceinline=True, fastmath={"reassoc", "contract"}, **OPTIONS)
+summing = numba.njit(
+    no_cpython_wrapper=True, forceinline=True, fastmath={"reassoc", "contract"}, **OPTIONS
+)
 
 
 class Call(NamedTuple):

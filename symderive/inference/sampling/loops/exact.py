@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from symderive.inference.sampling.loops.basics import call, compiled, dot, inlined
+from symderive.inference.sampling.loops.swaps import Labels, swap
 from symderive.inference.sampling.loops.variates import (
     SCALAR_FAMILIES,
     TINY,
@@ -63,6 +64,7 @@ class Exact(NamedTuple):
     targets: np.ndarray
     parameters: np.ndarray
     drawn: np.ndarray
+    labels: Labels
 
 
 @compiled
@@ -177,6 +179,8 @@ def _draw_array(
 def update_all(rng: Generator, exact: Exact, state: np.ndarray) -> None:
     """One sweep. A site whose parameters give no distribution stays put, and counts a failure."""
     values, drawn = exact.parameters, exact.drawn
+    if len(exact.labels.owned):
+        swap(rng, exact.labels, state, drawn)
     for number in range(len(exact.updates)):
         update = exact.updates[number]
         starts, strides, targets = update.starts, update.strides, exact.targets[update.targets :]

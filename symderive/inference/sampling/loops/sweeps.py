@@ -59,9 +59,9 @@ def _loop(edition: int) -> Callable[..., int]:
         return edition
 
     try:
-        return numba.njit(nogil=True, cache=True, _nrt=False, **OPTIONS)(advance)
+        return numba.njit(nogil=True, cache=True, **OPTIONS)(advance)
     except RuntimeError:  # There is no folder that numba may write to.
-        return numba.njit(nogil=True, _nrt=False, **OPTIONS)(advance)
+        return numba.njit(nogil=True, **OPTIONS)(advance)
 
 
 # Numba's cache notices changes to this file and to a closure's values, but not to other files.
