@@ -21,11 +21,12 @@ from symderive.documents.calls import Usage
 from symderive.notation import tree
 from symderive.notation.declarations import Written, comma_separated, parse_declarations
 from symderive.notation.from_sympy import from_sympy, number
-from symderive.notation.parser import parse
+from symderive.notation.parser import parse, syntax_of
 from symderive.notation.tree import Node
 from symderive.reference.context import Context, Definition, Law, Shape
 from symderive.reference.scopes import context_of
 
+_CHOICES = re.compile(r"(in|∈)\s*\\?\{\s*-")
 _INDEPENDENT = re.compile(r"\s+(?:are\s+)?(independent|iid)$")
 _MOST_DATA = 2500
 
@@ -109,6 +110,9 @@ def _declarations(where: str, independent: list[frozenset[str]]) -> Iterator[Wri
             names = map(canonical, re.split(r"\s+(?:and\s+)?", text[: match.start()]))
             independent.append(frozenset([*names, *(str(each.name) for each in bare)]))
             bare = []
+            continue
+        if _CHOICES.search(text):
+            yield Written(None, span, where, condition=parse(where, syntax_of(text), span))
             continue
         for written in parse_declarations(where, span):
             if written.name and written == Written(written.name, written.span, where):

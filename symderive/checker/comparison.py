@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from flint import arb, ctx, fmpq
 
@@ -13,10 +14,12 @@ from symderive.reference.balls import (
     ZERO,
     Diverges,
     Imprecise,
+    NotReal,
     NoValue,
     Real,
     Undefined,
     Unreadable,
+    Unsharp,
     Value,
     entries,
     precision,
@@ -24,6 +27,7 @@ from symderive.reference.balls import (
     size,
 )
 from symderive.reference.points import Point
+from symderive.reference.quadrature import ACCURACY
 from symderive.reference.solving import require_checks
 from symderive.reference.terms import ESTIMATED, INFINITE, ROUGH, SERIES, Term
 
@@ -78,15 +82,26 @@ def certain_sign(point: Point, left: Real, right: Real, scale: Real = None) -> i
     gap = arb(left - right)
     scale = max(size(left), size(right)) if scale is None else scale
     tolerance = arb(10) ** -digits(point)
-    # The width of an estimate is no proof, so a difference must clear it well.
-    is_estimate = is_rough(point) or point.model.traits & (ESTIMATED | INFINITE)
-    slack = tolerance * (scale + point.solved) if is_estimate or point.solved else ZERO
-    if abs(gap) > slack * 10:
+    if abs(gap) > _slack(point, gap, scale):
         return 1 if gap > 0 else -1
     is_zero = point.solved or arb(left).contains(0) or arb(right).contains(0)
-    if abs(gap) <= tolerance * scale or (is_zero and abs(gap) < tolerance):
+    is_close = abs(gap) <= tolerance * scale or (is_zero and abs(gap) < tolerance)
+    is_suspicious = is_rough(point) and point.accuracy == ACCURACY and not point.solved
+    if is_close and not (is_suspicious and size(gap) > 10 * gap.rad() + scale * 1e-14):
         return 0
-    raise Imprecise("the sides could not be told apart or together")
+    raise Unsharp("the sides could not be told apart or together")
+
+
+def _slack(point: Point, gap: Real, scale: Real) -> Real:
+    """How large a difference must be to count. The width of an estimate is no proof."""
+    if point.solved:
+        return (scale + 1) * 10.0 ** (1 - digits(point))
+    if is_rough(point):
+        return (
+            scale * (1e-6 if point.accuracy == ACCURACY else 1e-16)
+            + gap.rad() * (point.accuracy > ACCURACY) * 1000
+        )
+    return scale * 1e-24 + gap.rad() * 1000 if point.model.traits & (ESTIMATED | INFINITE) else ZERO
 
 
 def agree(point: Point, left: Value, right: Value) -> bool:
@@ -132,8 +147,8 @@ def _is_linear(side: Term) -> bool:
 def sides(point: Point, at: int = 0) -> tuple[Value | Diverges, Value | Diverges]:
     left, right = (_side(point, side) for side in point.model.sides[at : at + 2])
     for this, other in ((left, right), (right, left)):
-        if type(this) is Undefined:
-            if isinstance(other, NoValue):
+        if isinstance(this, Undefined) and not isinstance(this, Diverges):
+            if isinstance(other, NoValue) or not isinstance(this, NotReal):
                 raise this
             raise OneSided(this, point, Finding(False, left, right))
     return left, right
@@ -144,19 +159,31 @@ def finite_sides(point: Point, at: int = 0) -> tuple[Value, Value]:
     return left, right
 
 
+def _sharpening(test: Callable[..., Finding]) -> Callable[..., Finding]:
+    """A test that is repeated more finely where it cannot tell."""
+
+    def sharpened(point: Point, *arguments: Any, **keywords: Any) -> Finding:
+        try:
+            return test(point, *arguments, **keywords)
+        except Unsharp:
+            if ctx.prec > 1000 or point.accuracy > ACCURACY:
+                raise
+        if is_rough(point):
+            return sharpened(replace(point, accuracy=2 * ACCURACY), *arguments, **keywords)
+        with precision(ctx.prec * 4):
+            return sharpened(replace(point), *arguments, **keywords)
+
+    return sharpened
+
+
+@_sharpening
 def equal(point: Point, at: int = 0) -> Finding:
     left, right = sides(point, at)
     if isinstance(left, Diverges) or isinstance(right, Diverges):
         return _infinite(point, left, right, at)
     if shape(left) == shape(right)[::-1] != shape(right) and point.model.ops & _EITHER_WAY:
         right = matrices.transpose(right)
-    try:
-        return Finding(agree(point, left, right), left, right)
-    except Imprecise:
-        if is_rough(point) or ctx.prec > 1000:
-            raise
-    with precision(ctx.prec * 4):
-        return equal(replace(point), at)
+    return Finding(agree(point, left, right), left, right)
 
 
 _EITHER_WAY = frozenset({"derivative", "tabulate"})
@@ -188,12 +215,12 @@ def ordered(relation: str, at: int = 0) -> Test:
         found = certain_sign(point, left, right)
         if found == 0 and relation in "<>":
             if not arb(left - right) == 0:
-                raise Imprecise("the sides of a strict inequality cannot be told apart")
+                raise Unsharp("the sides of a strict inequality cannot be told apart")
             return Finding(False, left, right)
         margin = float(arb(left - right).mid() * wanted / (size(left) + size(right) + 1e-3))
         return Finding(found != -wanted, left, right, margin=margin)
 
-    return test
+    return _sharpening(test)
 
 
 def _elsewhere(point: Point, varied: frozenset[str], gently: bool) -> Point:
@@ -243,4 +270,4 @@ def up_to_constant(varied: frozenset[str], factor: bool, by: frozenset[str] = fr
         note = f"the {'ratio' if factor else 'difference'} is not constant"
         return Finding(is_same(point, constant, *there), left, right, note, (other, *there))
 
-    return test
+    return _sharpening(test)

@@ -14,7 +14,6 @@ from symderive.reference import terms
 from symderive.reference.balls import BITS, NoValue, OutOfWork, Unreadable, precision
 from symderive.reference.evaluation import budget, current_budget
 from symderive.reference.model import Model
-from symderive.reference.reading.laws import BY_LAW
 
 Reading = Callable[[frozenset[str]], Model]
 Judge = Callable[[Model], Verdict]
@@ -27,11 +26,11 @@ def over_readings(read: Reading, judge: Judge, work: int) -> Verdict:
     """The claim holds if it does under some reading, and is refuted only if under none it might."""
     with precision(BITS), budget(work):
         first, asked = _under(read, judge, frozenset())
-        for question in [] if first.holds else asked[:_MOST_READINGS]:
+        for question in [] if first.holds else list(asked)[:_MOST_READINGS]:
             other, _ = _under(read, judge, frozenset({question}))
             if other.holds:
                 return other
-            if question == BY_LAW and other.status == "refuted":
+            if asked[question] and other.status == "refuted":
                 first = other
             elif first.status == "refuted" and other.reason == _OUT_OF_WORK:
                 first = replace(first, status="undecided", witness=None, reason=other.reason)
@@ -43,11 +42,11 @@ def over_readings(read: Reading, judge: Judge, work: int) -> Verdict:
 _OUT_OF_WORK = "the budget of work ran out"
 
 
-def _under(read: Reading, judge: Judge, flips: frozenset[str]) -> tuple[Verdict, list[str]]:
+def _under(read: Reading, judge: Judge, flips: frozenset[str]) -> tuple[Verdict, dict[str, bool]]:
     try:
         model = read(flips)
     except (OutOfWork, RecursionError):
-        return Verdict("undecided", "the claim is too large once written out"), []
+        return Verdict("undecided", "the claim is too large once written out"), {}
     try:
         verdict = judge(model)
     except (Unreadable, OutOfWork, NoValue) as obstacle:
@@ -64,7 +63,7 @@ def _under(read: Reading, judge: Judge, flips: frozenset[str]) -> tuple[Verdict,
         one_sided=_written(model, left ^ right),
         used=model.used,
     )
-    return verdict, list(model.reader.asked)
+    return verdict, model.reader.asked
 
 
 def _written(model: Model, names: frozenset[str]) -> frozenset[str]:

@@ -110,8 +110,6 @@ class Plan:
     def _is_never_real(self, lopsided: list) -> bool:
         """Whether one side had a value time and again, and the other never."""
         names = self.model.names
-        if any("power" in str(each) for each in lopsided):
-            return False  # The author may mean a complex root, or the real cube root.
         is_same_side = len({isinstance(each.finding.left, NoValue) for each in lopsided}) == 1
         return is_same_side and len(names) <= 2 and len(lopsided) >= (8 if names else 1)
 

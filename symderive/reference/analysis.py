@@ -226,7 +226,7 @@ def _derivative(self: Evaluator, term: Term) -> Value:
     if order == 0:
         return function(at)
     accuracy = self.accuracy
-    self.accuracy = _ACCURACY_UNDER_DIFFERENCES if rough else accuracy
+    self.accuracy = max(accuracy, _ACCURACY_UNDER_DIFFERENCES * rough)
     try:
         if type(at) is not arb_mat:
             return limits.derivative(lambda step: function(at + step), order, at, rough)
@@ -278,8 +278,9 @@ def _attempt(function: Callable[..., Value], *arguments: object) -> Value | Unde
 def _two_sided(sides: list[Value | Undefined]) -> Value:
     """A side on which the function has no values does not count."""
     above, below = sides
-    if type(above) is Undefined or type(below) is Undefined:
-        above = below = below if type(above) is Undefined else above
+    missing = [isinstance(side, Undefined) and not isinstance(side, Diverges) for side in sides]
+    if any(missing):
+        above = below = below if missing[0] else above
     if isinstance(above, Undefined) or isinstance(below, Undefined):
         if getattr(above, "sign", 0) == getattr(below, "sign", 0):
             raise above

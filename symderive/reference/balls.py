@@ -34,6 +34,10 @@ class Undefined(NoValue):
     """There is certainly no real value."""
 
 
+class NotReal(Undefined):
+    """A function is outside its real domain, or a divisor is zero."""
+
+
 class Diverges(Undefined):
     """A sum, an integral or a limit is not finite. `sign` is 0 if it has no limit at all."""
 
@@ -44,6 +48,10 @@ class Diverges(Undefined):
 
 class Imprecise(NoValue):
     """The value may exist, but could not be enclosed."""
+
+
+class Unsharp(Imprecise):
+    """More digits might settle it."""
 
 
 class Unreadable(Unsupported):
@@ -118,7 +126,7 @@ def sign(value: Real) -> int:
 
 def divide(numerator: Value, denominator: Real) -> Value:
     if denominator == 0:
-        raise Undefined("a division by zero")
+        raise NotReal("a division by zero")
     if type(denominator) is arb and denominator.contains(0):
         raise Imprecise("a divisor cannot be told from zero")
     return numerator / denominator
@@ -147,6 +155,7 @@ def _real_power(base: Real, exponent: Real) -> Real:
     if base > 0:
         return arb(base) ** arb(exponent)
     if base < 0 or (base == 0 and exponent < 0):
+        # Not NotReal: the author may mean a complex root, or the real cube root.
         raise Undefined("a power has no real value")
     if not exponent > 0:
         raise Imprecise("a base cannot be told from zero")

@@ -30,7 +30,6 @@ from symderive.reference.balls import (
     whole,
 )
 from symderive.reference.functions import call
-from symderive.reference.quadrature import ACCURACY
 from symderive.reference.terms import INFINITE, Term
 
 if TYPE_CHECKING:
@@ -71,7 +70,7 @@ class Evaluator:
     def __init__(self, point: Point) -> None:
         self.point, self.model = point, point.model
         self.budget = current_budget()
-        self.accuracy = ACCURACY
+        self.accuracy = point.accuracy
         self.bits = ctx.prec
         self.bound: list[Any] = [None] * _LEVELS
         self.closed: dict[int, dict[Term, Value]] = {self.bits: {}}

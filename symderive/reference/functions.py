@@ -11,8 +11,10 @@ from symderive.reference.balls import (
     ONE,
     ZERO,
     Imprecise,
+    NotReal,
     Real,
     Undefined,
+    Unsharp,
     divide,
     power,
     sign,
@@ -129,7 +131,8 @@ def call(name: str, *arguments: Real) -> Real:
     if type(value) is fmpq or value.is_finite():
         return value
     sharp = all(x == 0 or (arb(x).rel_accuracy_bits() > 30 and abs(x) < 2**64) for x in arguments)
-    at_edge = any(type(x) is arb and not x.is_exact() and x.contains_integer() for x in arguments)
-    if sharp and not at_edge and name not in _OVERFLOWING:
-        raise Undefined(f"{name} has no real value there")
+    if any(not x.is_exact() and x.contains_integer() for x in map(arb, arguments) if abs(x) < 9):
+        raise Unsharp(f"{name} is taken at the very edge of its domain")
+    if sharp and name not in _OVERFLOWING:
+        raise NotReal(f"{name} has no real value there")
     raise Imprecise(f"{name} could not be enclosed")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 from flint import arb, ctx, fmpq, fmpq_mat
@@ -13,6 +14,7 @@ from symderive.reference.balls import (
     Diverges,
     Imprecise,
     Real,
+    Undefined,
     Value,
     entries,
     log_size,
@@ -26,6 +28,7 @@ from symderive.reference.balls import (
 Function = Callable[[Real], Value]
 
 _MOST_BITS = 40_000
+_APPROACH = (45, 90, 180)
 
 
 @cache
@@ -65,14 +68,23 @@ def derivative(function: Function, order: int, scale: Real, rough: bool = False)
 
 def limit(function: Function, target: Real | None, side: int) -> Value:
     """The limit at `target` from above (`side` 1) or below (-1). None is infinity on that side."""
-    values = []
-    for bits in (45, 90, 180):
+
+    def near(far: Real, bits: int) -> Value:
         with precision(ctx.prec + 6 * bits):
-            near = fmpq(1, 2**bits)
-            values.append(function(side / near if target is None else target + side * near))
+            return function(side * far if target is None else target + side / far)
+
+    values = [near(fmpq(2**bits), bits) for bits in _APPROACH]
     if len(set(map(shape, values))) > 1:
         raise Imprecise("a limit changes its shape")
     settled = [_settled(*map(arb, three)) for three in zip(*map(entries, values), strict=True)]
+    # Powers of two may all fall on one phase of an oscillation.
+    for shift in (1, fmpq(2, 7)):
+        with suppress(Undefined):
+            beside = entries(near(fmpq(2 ** _APPROACH[-1]) + shift, _APPROACH[-1]))
+            if any(
+                abs(a - b) > (1 + size(a)) / 2**30 for a, b in zip(settled, beside, strict=False)
+            ):
+                raise Imprecise("a function oscillates as it nears its limit")
     return matrix(*shape(values[0]), settled)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import permutations
+from itertools import islice, permutations
 
 from symderive.notation import tree
 from symderive.notation.printer import to_text
@@ -108,30 +108,21 @@ class Model:
 
     def _name_sizes(self, shapes: Shapes) -> None:
         """In (2π)^n |Σ|, n is the size of Σ, though nothing says so."""
-        is_free = (
-            name in self.names and name not in self.reader.context.shapes for name in _SIZE_LETTERS
+        taken = {name for name, _ in shapes.arrays} | self.reader.context.shapes.keys()
+        free = (name for name in _SIZE_LETTERS if name in self.names - taken)
+        letters = [name for name in free if not self.variables[name].counts][:2]
+        sizes = shapes.unnamed() if letters else []
+        choices = (
+            list(islice(permutations(sizes, min(len(letters), len(sizes))), 5)) if sizes else []
         )
-        letters = [
-            name
-            for name, free in zip(_SIZE_LETTERS, is_free, strict=True)
-            if free and (name, 0) not in shapes.arrays and not self.variables[name].counts
-        ][:2]
-        sizes = shapes.unnamed()
-        pairings = [
-            list(zip(letters, some, strict=False))
-            for some in permutations(sizes, min(len(letters), len(sizes)))
-        ]
-        for at, pairing in enumerate(pairings[:4] if letters and sizes else ()):
-            if self.reader.flipped(
-                f"{' and '.join(name for name, _ in pairing)} counts rows or columns{' ' * at}"
-            ):
-                self.assumed.append(
-                    f"{' and '.join(name for name, _ in pairing)} counts rows or columns"
-                )
-                for name, size in pairing:
+        for at, chosen in enumerate(choices[:4]):
+            meaning = f"{' and '.join(letters[: len(chosen)])} counts rows or columns"
+            if self.reader.flipped(f"{meaning} ({at})", informs=len(choices) == 1):
+                self.assumed.append(meaning)
+                for name, size in zip(letters, chosen, strict=False):
                     shapes.defaults.append((size, terms.variable(name)))
                     self.variables[name].integer = self.variables[name].counts = True
-        if len(pairings) > 4:
+        if choices[4:]:
             self.doubts.append(f"which size {letters[0]} stands for is not stated")
 
     def is_plain(self, name: str, rank: int) -> bool:

@@ -95,8 +95,7 @@ def _sizes(model: Model) -> dict[Key, Value]:
 def _sharp_value(model: Model, known: dict[Key, Value], bits: int) -> Value | float:
     for doubling in range(_DOUBLINGS):
         with precision((bits + 30) << doubling):
-            evaluator = Point(model, values=dict(known)).evaluator
-            evaluator.accuracy = min(bits, 100)
+            evaluator = Point(model, values=dict(known), accuracy=min(bits, 100)).evaluator
             try:
                 found = extended(evaluator, model.sides[0])
             except Undefined as failure:

@@ -15,6 +15,7 @@ from symderive.reference.context import Assumption, Kind
 from symderive.reference.evaluation import Evaluator
 from symderive.reference.matrices import entry
 from symderive.reference.model import Model
+from symderive.reference.quadrature import ACCURACY
 from symderive.reference.variables import Key, Variable
 
 Regime = Literal["simple", "plain", "small", "negative", "signed", "large", "far", "edge"]
@@ -46,6 +47,7 @@ class Point:
     values: dict[Key, Value] = field(default_factory=dict)
     origin: Point | None = None
     solved: bool = False
+    accuracy: int = ACCURACY
 
     def __post_init__(self) -> None:
         self.evaluator = Evaluator(self)
@@ -108,10 +110,21 @@ class Point:
             if row > column:
                 return self.value((name, (*leading, column, row), outcome))
             if structure == "positive definite":
-                # A dominant diagonal keeps a matrix of any small size positive definite.
-                return self.fraction(*key) + (fmpq(-1, 2) if row != column else 2 + row % 3)
+                return self._definite(key)
         lower, upper = self._bounds(variable, indices)
         return (self._integer if variable.integer else self._real)(key, variable, lower, upper)
+
+    def _definite(self, key: Key) -> Real:
+        """An entry of a dominant diagonal plus a term of rank one, scaled on both sides."""
+        name, (*leading, row, column), outcome = key
+        part = self.fraction(*key)
+        entry = (2 * part - 1) / 3 if row != column else 2 + part
+        if self.regime == "simple":
+            return entry * 12
+        first, second = (self.fraction(name, leading, outcome, at) for at in (row, column))
+        scales = [self.fraction(name, leading, outcome, at, "scale") for at in (row, column)]
+        weight = 4 ** (self.chance(name) % 4)
+        return (entry + weight * (2 * first - 1) * (2 * second - 1)) * scales[0] * scales[1]
 
     def _bounds(
         self, variable: Variable, indices: tuple[int, ...]

@@ -48,6 +48,12 @@ def _picks(binder: Term) -> list[tuple[Term, int]]:
     return found
 
 
+def _is_fixed(last: Term) -> bool:
+    """Whether the end of a range can stand for a size, without itself needing one."""
+    is_measured = any(part.op == "length" for part in terms.subterms(last))
+    return not (last.free or last.traits & terms.INFINITE or is_measured)
+
+
 class Shapes:
     """One attempt to make every operation conform, given which slots are arrays.
 
@@ -165,7 +171,7 @@ class Shapes:
     def run_along(self, binder: Term) -> None:
         """The range of an index is, or suggests, the size of each axis that it picks from."""
         first, last = binder.args[1:]
-        is_fixed = not last.free and not last.traits & terms.INFINITE
+        is_fixed = _is_fixed(last)
         for pick, at in _picks(binder):
             if pick.op == "var":
                 size = self.axis((pick.data[0], len(pick.args), at))
@@ -278,7 +284,7 @@ class Shapes:
                 first, last = args[1:]
                 length = terms.add(last, terms.ONE) if first is terms.ZERO else last
                 size = self.axis(last) if last.op == "axis" else self.new()
-                self.defaults += [(size, length)] if last.op != "axis" and not last.free else []
+                self.defaults += [(size, length)] if last.op != "axis" and _is_fixed(last) else []
                 return (0, size) if term.data[0] else (size, pairs[0][1])
             case "derivative":
                 return self.derivative(term, pairs[0], pairs[1])

@@ -28,7 +28,6 @@ from symderive.reference.terms import Term, term
 if TYPE_CHECKING:
     from symderive.reference.reading.reader import Reader
 
-BY_LAW = "the stated distributions are used"
 _ROWS = {
     "Normal": "N_cal N Gaussian Norm",
     "Gamma": "Gam Ga G_cal",
@@ -239,7 +238,11 @@ def mean_by_law(reader: Reader, body: Node, frame: Frame) -> Term | None:
     is_defined = any((stem, 0) in reader.glossary.names for stem in stems)
     if not 0 < len(laws) == len(random) <= 2 or not is_apart or is_defined:
         return None
-    if reader.has_matrices or frame.outcome or not reader.flipped(BY_LAW):
+    if (
+        reader.has_matrices
+        or frame.outcome
+        or not reader.flipped("the stated distributions are used", informs=True)
+    ):
         return None
 
     def integrated(at: int, frame: Frame) -> Term:

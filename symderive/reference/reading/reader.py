@@ -32,7 +32,7 @@ class Reader:
     Attributes
     ----------
     asked
-        The questions that had two answers.
+        The questions that had two answers, and whether the second is the better informed.
     doubts
         Why a failure would prove nothing, by the name that is to blame; "" blames the whole claim.
     assumed
@@ -48,7 +48,7 @@ class Reader:
         self.top = Frame()
         self.variables: defaultdict[str, Variable] = defaultdict(Variable)
         self.arrays: set[Slot] = set()
-        self.asked: dict[str, None] = {}
+        self.asked: dict[str, bool] = {}
         self.doubts: dict[str, str] = {}
         self.assumed: dict[str, None] = {}
         self.used: set[str] = set()
@@ -63,9 +63,9 @@ class Reader:
         self.random = chance.random_names(self)
         self.glossary = Glossary(self)
 
-    def flipped(self, question: str) -> bool:
+    def flipped(self, question: str, informs: bool = False) -> bool:
         """Whether to take the less likely answer, which `question` states."""
-        self.asked[question] = None
+        self.asked[question] = informs
         if question in self.flips:
             self.assumed[question] = None
         return question in self.flips
