@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import sympy
-from sympy import Expr, Symbol
+from sympy import Expr
 
-from symderive.core.arrays import Total, index
-from symderive.core.contractions import indices_in
+from symderive.core.arrays import index
+from symderive.core.contractions import Limits, indices_in, summed
 from symderive.core.errors import InputError, LimitError, Span
 from symderive.core.families.table import lookup
 from symderive.core.limits import FORMULA_CHARACTERS
@@ -48,12 +48,6 @@ class Line(NamedTuple):
     right: tree.Node
     loops: tuple[Written, ...]
     span: Span
-
-
-class Limits(NamedTuple):
-    index: Symbol  # type: ignore[assignment]
-    first: Expr
-    last: Expr
 
 
 def read_model(source: str) -> Joint:
@@ -198,7 +192,7 @@ class _ModelReader:
         other_terms = sympy.S.Zero
         for kind, body, limits in self.factors:
             term = log_of(final(body), scope) if kind == "density" else final(body)
-            other_terms += _summed(term, [Limits(*map(final, each)) for each in limits])
+            other_terms += summed(term, [Limits(*map(final, each)) for each in limits])
         return Joint(
             sympy.Add(other_terms, *(_log_density(each, scope) for each in statements)),
             scope,
@@ -288,12 +282,6 @@ def _drawn_name(target: Expr) -> str | None:
     return named.name if named.is_Symbol and not named.is_integer else None
 
 
-def _summed(term: Expr, limits: list[Limits]) -> Expr:
-    for each in reversed(limits):
-        term = Total(term, *each)
-    return term
-
-
 def _log_density(statement: Statement, scope: Scope) -> Expr:
     family = lookup(statement.family)
     assert family
@@ -301,5 +289,5 @@ def _log_density(statement: Statement, scope: Scope) -> Expr:
     related = replace(around(scope.get, statement.target, *parameters.values()), facts=scope.facts)
     term = family.log_density(statement.target, parameters, related)
     partial = {at: Limits(at, first, last) for at, first, last in statement.limits}
-    whole = (Limits(axis.index, sympy.S.Zero, axis.size - 1) for axis in statement.axes)
-    return _summed(term, [partial.get(each.index, each) for each in whole])
+    whole = map(Limits.of, statement.axes)
+    return summed(term, [partial.get(each.index, each) for each in whole])

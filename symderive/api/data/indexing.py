@@ -9,6 +9,7 @@ import sympy
 from sympy import Basic, Expr, Symbol
 
 from symderive.core.arrays import Element, Reduction, Tabulated, parts, symbol
+from symderive.core.contractions import indices_in
 from symderive.core.errors import InputError
 from symderive.core.printing import to_text
 from symderive.core.problem import Data, Joint, Problem
@@ -18,12 +19,16 @@ Ranges = tuple[tuple[Symbol, Expr, Expr], ...]
 
 
 class Use(NamedTuple):
-    """One index of one element, the size of its axis, and the indices that run around it."""
+    """One index of one element, the size of its axis, and the indices that run around it.
+
+    A branch on an index may keep a guarded use in range, which its kernel checks.
+    """
 
     element: Element
     position: Expr
     size: Expr
     ranges: Ranges
+    is_guarded: bool
 
     @property
     def gathered(self) -> tuple[str, int] | None:
@@ -36,21 +41,23 @@ def _uses(exprs: Iterable[Basic], scope: Scope) -> Iterator[Use]:
     if not any(each.axes for each in scope):
         return
     declared = {each.name: each for each in scope}
-    stack: list[tuple[Basic, Ranges]] = [(expr, ()) for expr in exprs]
+    stack: list[tuple[Basic, Ranges, bool]] = [(expr, (), False) for expr in exprs]
     seen = set()
     while stack:
         if (item := stack.pop()) in seen:
             continue
         seen.add(item)
-        part, ranges = item
+        part, ranges, is_guarded = item
         if isinstance(part, Element):
             for position, axis in zip(part.indices, declared[part.array.name].axes, strict=True):
-                yield Use(part, position, axis.size, ranges)
+                yield Use(part, position, axis.size, ranges, is_guarded)
         elif isinstance(part, Reduction):
             ranges += ((part.index, part.first, part.last),)
         elif isinstance(part, Tabulated):
             ranges += tuple((axis.index, sympy.S.Zero, axis.size - 1) for axis in part.axes)
-        stack.extend((arg, ranges) for arg in part.args)
+        elif isinstance(part, sympy.Piecewise):
+            is_guarded |= any(indices_in(condition) for _, condition in part.args)
+        stack.extend((arg, ranges, is_guarded) for arg in part.args)
 
 
 def uses_in(subject: Problem | Joint) -> list[Use]:
@@ -97,7 +104,8 @@ def check_positions(uses: Iterable[Use], scope: Scope, data: Data) -> None:
     sizes = {name: sympy.Integer(n) for name, n in data.sizes.items()}
     sizes |= {symbol(k): sympy.Integer(int(v)) for k, v in data.values.items() if v.ndim == 0}
     for use in uses:
-        if any((last - first).xreplace(sizes).is_negative for _, first, last in use.ranges):
+        is_empty = any((last - first).xreplace(sizes).is_negative for _, first, last in use.ranges)
+        if is_empty or (use.is_guarded and not use.gathered):
             continue
         length = use.size.xreplace(sizes)
         low, high = (_extreme(use, end, scope, data).xreplace(sizes) for end in (False, True))

@@ -133,11 +133,13 @@ class ScopeBuilder:
         self, value: Value, parameter: Parameter, variables: Collection[str]
     ) -> None:
         body, allowed = value.body, parameter.declaration
-        if allowed.lower == 0 and allowed.upper is sympy.oo and not allowed.integer:
+        is_cone = allowed.lower == 0 and allowed.upper is sympy.oo and not allowed.integer
+        if is_cone or allowed.structure == "positive definite":
             scope = around(self.declarations.get, body)
-            unsure = [each for each in sympy.Mul.make_args(body) if not is_positive(each, scope)]
-            body = sympy.Mul(*unsure)
-            body = body.base if body.is_Pow and body.exp == -1 else body
+            own = {axis.index for axis in value.axes}
+            factors = sympy.Mul.make_args(body)
+            body = sympy.Mul(*(f for f in factors if f.has(*own) or not is_positive(f, scope)))
+            body = body.base if is_cone and body.is_Pow and body.exp == -1 else body
         is_one_element = any(at.is_number for at in getattr(body, "indices", ()))
         if not is_one_element and (narrower := constraint_on(value._replace(body=body), allowed)):
             self._narrow(narrower)

@@ -104,3 +104,8 @@ def test_bad_data_are_refused_by_name_and_row(subject, values, cause):
 def test_a_bound_on_given_data_still_limits_a_variable():
     posterior = sd.model("over t > 0\ny ~ Uniform(0, t)\nlog += -2 log(t)").given(y=3)
     assert float(posterior.normalizer()) == pytest.approx(1 / 18)
+
+
+def test_a_branch_may_keep_a_shift_on_its_axis():
+    formula = sd.Formula("sum_i(Piecewise((a x[i - 1], i > 0), (0, True)))", over="a")
+    assert formula.given(x=[1, 2, 4])(a=10) == 30
