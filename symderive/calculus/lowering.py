@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import sympy
 from sympy import Basic, Expr, Symbol
 
-from symderive.calculus import arithmetic
+from symderive.calculus import arithmetic, ranges
 from symderive.calculus.exponentials import of_exponentials
 from symderive.calculus.graph import Array, Axis, Graph, Node, in_order
 from symderive.calculus.inputs import IndexCheck, Inputs
@@ -28,9 +28,7 @@ from symderive.core.primitives import OPERATIONS, lookup
 from symderive.core.problem import Problem
 from symderive.core.recipes import polynomial
 from symderive.core.scope import Scope
-from symderive.core.signs import declaration_of
 
-_LONGEST_UNROLLED = 12
 _RELATIONS = {"<": "lt", "<=": "le", "==": "eq", "!=": "ne"}
 
 Found = TypeVar("Found")
@@ -262,10 +260,7 @@ class _Lowering:
     def _inside(self, index: Symbol, first: Expr, last: Expr, place: _Place) -> Step[_Place]:
         """The place within a range. Limits that move get an axis that spans them, and a mask."""
         graph = self.graph
-        if first.is_infinite or last.is_infinite:
-            raise Unsupported(
-                "An infinite sum or product cannot be compiled. Give it a finite limit."
-            )
+        ranges.check(first, last)
         low = yield from self._extreme(first, -1, place)
         high = yield from self._extreme(last, 1, place)
         size = high - low + 1
@@ -295,7 +290,7 @@ class _Lowering:
         node = yield from self._whole(limit, place, "floor" if way > 0 else "ceiling")
         if not node.axes and not node.varies:
             return node
-        if (bound := self._bound(limit, way, place)) != limit:
+        if (bound := ranges.widest(limit, way, place.ranges, self.scope)) != limit:
             return (yield from self._extreme(bound, way, place))
         if node.varies:
             raise Unsupported(
@@ -306,21 +301,6 @@ class _Lowering:
             node = substitute(node, {axis: graph.make("argmax", (graph.real(node) * way,), axis)})
         return node
 
-    def _bound(self, limit: Expr, way: int, place: _Place) -> Expr:
-        """`limit` with each index and variable at the end of its range, where it is monotone."""
-        if limit in place.ranges:
-            return place.ranges[limit][way > 0]
-        if limit.is_Add or isinstance(limit, sympy.Max | sympy.Min | sympy.floor | sympy.ceiling):
-            return limit.func(*(self._bound(arg, way, place) for arg in limit.args))
-        factor, rest = limit.as_coeff_Mul()
-        if factor != 1 and rest != 1:
-            return factor * self._bound(rest, way if factor > 0 else -way, place)
-        declared = declaration_of(limit, self.scope)
-        if declared and declared.name in self.scope.names:
-            end = declared.upper if way > 0 else declared.lower
-            return limit if end.is_infinite else end
-        return limit
-
     def _tabulated(self, axes: Iterable[arrays.Axis], place: _Place) -> Step[_Place]:
         for index, size in axes:
             place = yield from self._inside(index, sympy.S.Zero, size - 1, place)
@@ -328,7 +308,7 @@ class _Lowering:
 
     def _reduction(self, expr: arrays.Reduction, place: _Place) -> Step[Node]:
         graph, is_sum = self.graph, isinstance(expr, arrays.Total)
-        if (values := _short_range(expr)) is not None:
+        if (values := ranges.unrolled(expr)) is not None:
             terms = [arrays.substitute(expr.body, {expr.index: value}) for value in values]
             return (yield (sympy.Add if is_sum else sympy.Mul)(*terms), place)
         inner = yield from self._inside(*expr.args[1:], place)
@@ -372,18 +352,6 @@ class _Lowering:
             indices.append((yield from self._whole(index, place)))
         name = {arrays.InverseEntry: "inverse", arrays.LogDet: "logdet", arrays.Det: "det"}
         return self.graph.make(name[type(expr)], (body, *indices), inner.axes[-2:])
-
-
-def _short_range(expr: arrays.Reduction) -> range | None:
-    """The values of a short numeric range that indexes no array."""
-    if not (expr.first.is_Integer and expr.last.is_Integer):
-        return None
-    elements = (part for part in arrays.parts(expr.body) if isinstance(part, arrays.Element))
-    if expr.last - expr.first >= _LONGEST_UNROLLED or any(
-        each.has(expr.index) for each in elements
-    ):
-        return None
-    return range(expr.first, expr.last + 1)
 
 
 def _refusal(expr: Basic) -> str:

@@ -51,6 +51,13 @@ TAILS = [
     ("log(besseli(v, x))", "v, x", [500, 50], [2.5, 1e-25], [3, 20]),
     ("log(besselk(3/4, x))", "x", [900], [3]),
     ("log(uppergamma(a, x))", "a, x", [2.5, 900], [0.3, 0.1]),
+    ("log(1 - (1 - p)^n)", "p, n", [1e-4, 3], [0.5, 80]),
+    ("log(log(1 + exp(x)))", "x", [-45], [1]),
+    ("log(erf(x))", "x", [6], [1e-30]),
+    ("tanh(a) - tanh(b)", "a, b", [20, 21]),
+    ("(x + 1)^(1/3) - x^(1/3)", "x", [1e15], [0.5]),
+    ("acosh(1 + x)", "x", [1e-14]),
+    ("pi/2 - atan(x)", "x", [1e12], [-3]),
     ("harmonic(x)", "x", [1e-10]),
 ]
 
@@ -128,6 +135,11 @@ def test_a_rewrite_does_not_widen_the_domain(text):
 def test_a_binomial_coefficient_is_an_exact_count():
     kernel = sd.Formula("binomial(n, k)", over="n, k").compile("numpy")
     assert kernel([[5, 2], [40, 17], [3, 5], [-3, 3]]).tolist() == [10, math.comb(40, 17), 0, -10]
+
+
+def test_the_log_of_a_rare_event_happening_at_least_once():
+    value, gradient, _ = results("log(1 - (1 - p)^n)", "p, n", [1e-18, 4])
+    assert value + gradient == pytest.approx([math.log(4e-18), 1e18, 1 / 4], rel=1e-14)
 
 
 def test_entropy_is_zero_at_zero():

@@ -138,6 +138,8 @@ def test_what_is_missing_is_named():
         sd.Formula("rate x", over="x").compile()
     with pytest.raises(InputError, match="is not known"):
         sd.Formula("sum_k(b[k])", over="b[k]").compile()
+    with pytest.raises(InputError, match="terms at most"):
+        sd.Formula("Sum(x/k, (k, 1, 10^12))", over="x").compile()
     with pytest.raises(InputError, match="no backend"):
         sd.Formula("x", over="x").compile("fortran")
     with pytest.raises(Unsupported, match="integral"):

@@ -20,7 +20,8 @@ NAMES = ("value", "gradient", "hessian")
 def arguments(formula, x):
     problem = formula.problem
     sizes = {size.name: n for size, n in problem.data.sizes.items()}
-    return {**problem.data.values, **sizes, **formula.compile("numpy").bound.by_name(x)}
+    data = {name: values.copy() for name, values in problem.data.values.items()}
+    return {**data, **sizes, **formula.compile("numpy").bound.by_name(x)}
 
 
 def test_every_shape_of_model_on_every_target(model, target, load):

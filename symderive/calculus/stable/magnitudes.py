@@ -51,6 +51,10 @@ class Magnitudes:
         return not expr.has(Call, Exponentials) and signs.is_nonnegative(expr, self.scope)
 
     def log(self, expr: Expr) -> Expr:
+        number, rest = (self.simplified(expr) if expr.is_Add else expr).as_coeff_Mul()
+        if is_call(rest, "branch"):
+            test, *sides = rest.operands
+            return Call("branch", test, *(self.log(number * side) for side in sides))
         weight, exponent = self.split(expr, True)
         return exponent + self._log_of_weight(weight)
 
@@ -96,6 +100,10 @@ class Magnitudes:
         if isinstance(expr, sympy.tanh) and in_log:
             t = -2 * Call("abs", *expr.args)
             return Split(Call("sign", *expr.args), Call("log1mexp", t) - Call("softplus", t))
+        if isinstance(expr, sympy.erf) and in_log:
+            size = Call("abs", *expr.args)
+            far, near = Call("log1p", -Call("erfc", size)), Call("log", Call("erf", size))
+            return Split(Call("sign", *expr.args), Call("branch", below(1, size), far, near))
         if isinstance(expr, sympy.Abs) and (inner := self.split(expr.args[0], in_log)).is_wild:
             return Split(sympy.Abs(inner.weight, evaluate=inner.weight.is_number), inner.exponent)
         if isinstance(expr, Det):
@@ -152,7 +160,7 @@ class Magnitudes:
         if call.name == "sigmoid":
             return Split(S.One, -log_sum([S.Zero, -operands[0]]))
         if call.name == "sigmoid_slope":
-            return _product([self.split(Call("sigmoid", way * operands[0])) for way in (1, -1)])
+            return Split(S.One / 4, -2 * Call("log_cosh", operands[0] / 2))
         if call.name == "erfc":
             return Split(S.One, Call("log_erfc", *operands))
         if call.name == "expm1":

@@ -96,6 +96,12 @@ class Exponentials(Node):
         return [term.operands[1] for term in self.terms]
 
 
+def softplus_argument(expr: Basic) -> Expr | None:
+    """The t of log(1 + exp(t)), where that is what `expr` is."""
+    is_pair = isinstance(expr, Exponentials) and expr.kind == "log" and len(expr.terms) == 2
+    return sympy.Add(*expr.exponents) if is_pair and 0 in expr.exponents else None
+
+
 def log_sum(exponents: Iterable[Expr]) -> Expr:
     """log(exp(a) + exp(b) + ...)."""
     first, *others = sorted(exponents, key=sympy.default_sort_key)

@@ -10,13 +10,26 @@ from sympy import Add, Basic, Expr, Mul, S
 
 from symderive.calculus.stable import series, sums
 from symderive.calculus.stable.magnitudes import Magnitudes
-from symderive.calculus.stable.nodes import Call, Exponentials, below, is_call, is_small
+from symderive.calculus.stable.nodes import (
+    Call,
+    Exponentials,
+    below,
+    is_call,
+    is_small,
+    softplus_argument,
+)
 from symderive.core.arrays import Element, Indicator, Total
 from symderive.core.scope import Scope
 
 Rule = Callable[[Expr], Expr | None]
 
-_CANCELLATIONS = (sums.complement, sums.erf_difference, sums.common_denominator, sums.conjugate)
+_CANCELLATIONS = (
+    sums.complement,
+    sums.erf_difference,
+    sums.common_denominator,
+    sums.conjugate,
+    sums.close_values,
+)
 _AMONG_LOGS = (
     sums.shifted_exponents,
     sums.logit_likelihood,
@@ -79,7 +92,7 @@ class Stabiliser:
         if isinstance(expr, sympy.log):
             return series.of_log(expr, self._direct) or self._direct(expr)
         if is_call(expr, "ln") or is_call(expr, "ln_abs"):
-            return _plain_log(expr)
+            return self._of_log_of_softplus(expr) or _plain_log(expr)
         if is_call(expr, "ln1mexp"):
             return self._of_log1mexp(*expr.operands)
         if isinstance(expr, sympy.binomial):
@@ -105,6 +118,8 @@ class Stabiliser:
             return found
         if simple is not expr and simple != expr:
             return simple
+        if len(expr.args) == 2 and len(series.without_common_exponential(expr)) > 1:
+            return self._through_logs(expr, with_sums=True)
         terms = [self._with_logs_open(term) for term in expr.args]
         if terms != list(expr.args):
             return Add(*terms)
@@ -192,13 +207,17 @@ class Stabiliser:
         return Call("sum", close, Call("fixed", Call("select", exact, error, 0)))
 
     def _of_log1mexp(self, t: Expr) -> Expr:
-        """log(1 - exp(-u)) is close to log u where u is small, and u itself may underflow."""
         weight, exponent = self._magnitudes.split(-t)
         if exponent is S.Zero or not self._magnitudes.is_positive(weight):
             return Call("log1mexp", t)
-        logs = self._magnitudes.log(-t)
-        rest = Call("polynomial", -t, 0, -S.Half, S(1) / 24, 0, -S(1) / 2880, 0, S(1) / 181440)
-        return Call("branch", below(logs, -4), Call("sum", logs, rest), Call("log1mexp", t))
+        return _log_of_small(self._magnitudes.log(-t), (S(1) / 24, 0), Call("log1mexp", t))
+
+    def _of_log_of_softplus(self, call: Call) -> Expr | None:
+        (argument,) = call.operands
+        logs = self.rewritten(argument) if isinstance(argument, sympy.log) else None
+        if logs is None or (t := softplus_argument(logs)) is None:
+            return None
+        return _log_of_small(t, (S(5) / 24, -S(1) / 8), Call("log", logs))
 
     def _of_function(self, expr: Basic) -> Expr | None:
         args = expr.args
@@ -223,6 +242,9 @@ class Stabiliser:
         if isinstance(expr, sympy.expint):
             order, x = args
             return Call("exp", (order - 1) * Call("log", x) + Call("log_uppergamma", 1 - order, x))
+        if isinstance(expr, sympy.acos | sympy.acosh) and args[0].as_coeff_Add()[0] == 1:
+            way, name = (-1, "asin") if isinstance(expr, sympy.acos) else (1, "asinh")
+            return 2 * Call(name, Call("sqrt", way * (args[0] - 1) / 2))
         if isinstance(expr, sympy.Heaviside):
             step = Call("select", below(args[0], 0), 0, 1)
             return Call("select", Call("eq", args[0], 0), args[1], step)
@@ -278,6 +300,12 @@ def _rescaled(product: Expr) -> Expr | None:
     return Call("product", number / step ** sum(abs(power) for _, power in powers), *scaled)
 
 
+def _log_of_small(log_u: Expr, terms: tuple[Expr, Expr | int], direct: Expr) -> Expr:
+    """A function that is log u - u/2 + ... where u is so small that it may underflow."""
+    rest = Call("polynomial", Call("exp", log_u), 0, -S.Half, *terms)
+    return Call("branch", below(log_u, -10), Call("sum", log_u, rest), direct)
+
+
 def _plain_log(call: Call) -> Expr:
     (argument,) = call.operands
     one, rest = argument.as_coeff_Add()
@@ -292,10 +320,9 @@ def _exponential(exponent: Expr) -> list[Expr]:
     sigmoids = []
     for term in Add.make_args(exponent):
         count, logs = term.as_coeff_Mul()
-        is_pair = isinstance(logs, Exponentials) and logs.kind == "log" and len(logs.terms) == 2
-        if not (is_pair and count.is_Integer and count < 0 and 0 in logs.exponents):
+        if (t := softplus_argument(logs)) is None or not (count.is_Integer and count < 0):
             return [Call("exp", exponent)]
-        sigmoids.append(Call("sigmoid", -Add(*logs.exponents)) ** -count)
+        sigmoids.append(Call("sigmoid", -t) ** -count)
     if len(sigmoids) == 2 and all(is_call(each, "sigmoid") for each in sigmoids):
         t, other = (each.operands[0] for each in sigmoids)
         return [Call("sigmoid_slope", t)] if t == -other else sigmoids

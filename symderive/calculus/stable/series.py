@@ -243,7 +243,7 @@ def of_product(expr: Expr, direct: Callable[[Expr], Expr]) -> Expr | None:
                 return Call("sum", *terms)
     if not _has_denominator(expr):
         return None
-    factors = [part for factor in expr.args for part in _without_common_exponential(factor)]
+    factors = [part for factor in expr.args for part in without_common_exponential(factor)]
     for expansion in _expansions(sympy.Mul(*factors, evaluate=False)):
         functions = (factor for factor in factors if _has_function(factor))
         found = {factor: series for factor in functions if (series := expansion.attempt(factor))}
@@ -283,7 +283,7 @@ def of_log(expr: Expr, direct: Callable[[Expr], Expr]) -> Expr | None:
     return None
 
 
-def _without_common_exponential(factor: Expr) -> tuple[Expr, ...]:
+def without_common_exponential(factor: Expr) -> tuple[Expr, ...]:
     """exp(a) - exp(b) as exp(b) and exp(a - b) - 1."""
     if factor.is_Add and len(factor.args) == 2:
         (c, first), (d, second) = (term.as_coeff_Mul() for term in factor.args)

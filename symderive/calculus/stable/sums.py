@@ -6,6 +6,7 @@ Each rule takes a sum and gives an equal expression, or None where it does not a
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import permutations
 
 import sympy
@@ -19,13 +20,14 @@ from symderive.calculus.stable.nodes import (
     is_small,
     log_sum,
     require,
+    softplus_argument,
 )
 
 # Rules that compare terms in pairs leave sums with more candidates than this alone.
 _MOST_PAIRED = 16
 
 # f(t) + k, by f and k.
-_COMPLEMENTS: dict[tuple[type, int], Callable[[Expr], Expr]] = {
+_COMPLEMENTS: dict[tuple[type, Expr | int], Callable[[Expr], Expr]] = {
     (sympy.exp, -1): lambda t: Call("expm1", t),
     (sympy.tanh, 1): lambda t: 2 * Call("sigmoid", 2 * t),
     (sympy.tanh, -1): lambda t: -2 * Call("sigmoid", -2 * t),
@@ -36,16 +38,18 @@ _COMPLEMENTS: dict[tuple[type, int], Callable[[Expr], Expr]] = {
     (sympy.erf, 1): lambda t: Call("erfc", -t),
     (sympy.erf, -1): lambda t: -Call("erfc", t),
     (sympy.erfc, -1): lambda t: -Call("erf", t),
+    (sympy.atan, -sympy.pi / 2): lambda t: -Call("atan2", 1, t),
+    (sympy.atan, sympy.pi / 2): lambda t: Call("atan2", 1, -t),
     (sympy.erfc, -2): lambda t: -Call("erfc", -t),
 }
 # f(t)^2 - 1, by f.
 _SQUARE_COMPLEMENTS: dict[type, Callable[[Expr], Expr]] = {
     sympy.tanh: lambda t: -4 * Call("sigmoid_slope", 2 * t),
+    sympy.erf: lambda t: -Call("erfc", t) * Call("erfc", -t),
     sympy.sin: lambda t: -(Call("cos", t) ** 2),
     sympy.cos: lambda t: -(Call("sin", t) ** 2),
     sympy.cosh: lambda t: Call("sinh", t) ** 2,
 }
-_COMPLEMENTED = tuple({function for function, _ in _COMPLEMENTS})
 
 
 def _replaced(expr: Expr, old: tuple[Expr, ...], new: Expr) -> Expr:
@@ -61,25 +65,55 @@ def _factors_of(expr: Expr, wanted: Callable[[Expr], bool]) -> Iterator[tuple[Ex
         yield term, factor, Mul(*(each for each in Mul.make_args(term) if each is not factor))
 
 
-def _is_square_of_complemented(factor: Expr) -> bool:
-    return factor.is_Pow and factor.exp == 2 and type(factor.base) in _SQUARE_COMPLEMENTS
+def _complements(factor: Expr) -> list[tuple[Expr | int, Callable[[], Expr]]]:
+    """Each constant k for which factor + k has a better form, and that form."""
+    if not factor.is_Pow:
+        forms = _COMPLEMENTS.items()
+        return [(k, partial(form, *factor.args)) for (f, k), form in forms if f is factor.func]
+    base, power = factor.args
+    if power == 2 and type(base) in _SQUARE_COMPLEMENTS:
+        return [(-1, partial(_SQUARE_COMPLEMENTS[type(base)], *base.args))]
+    return [] if power.is_Rational else [(-1, partial(_power_less_one, base, power))]
+
+
+def _power_less_one(base: Expr, power: Expr) -> Expr:
+    stable = Call("expm1", power * sympy.log(base))
+    if base.is_positive:
+        return stable
+    return Call("branch", below(0, base), stable, Call("sum", Call("pow", base, power), -1))
 
 
 def complement(expr: Expr) -> Expr | None:
     """1 - exp(t), 1 + erf(t), 1 - tanh(t)^2 and their kin."""
+    for term, factor, multiplier in _factors_of(expr, lambda each: bool(_complements(each))):
+        for k, form in _complements(factor):
+            if (partner := k * multiplier) in expr.args:
+                return _replaced(expr, (term, partner), multiplier * form())
+    return None
+
+
+def close_values(expr: Expr) -> Expr | None:
+    """tanh(a) - tanh(b), and (x + a)^p - x^p for a fractional p."""
 
     def wanted(factor: Expr) -> bool:
-        return isinstance(factor, _COMPLEMENTED) or _is_square_of_complemented(factor)
+        is_root = factor.is_Pow and not factor.exp.is_Integer and factor.exp is not S.Half
+        return is_root or isinstance(factor, sympy.tanh)
 
-    for term, factor, multiplier in _factors_of(expr, wanted):
-        for k in (-1, 1, -2):
-            if factor.is_Pow:
-                form = _SQUARE_COMPLEMENTS[type(factor.base)] if k == -1 else None
-            else:
-                form = _COMPLEMENTS.get((type(factor), k))
-            if form and (partner := k * multiplier) in expr.args:
-                argument = (factor.base if factor.is_Pow else factor).args[0]
-                return _replaced(expr, (term, partner), multiplier * form(argument))
+    for (one, f, m), (other, g, n) in permutations(_factors_of(expr, wanted), 2):
+        end, x = f.args[0], g.args[0]
+        if m != -n or f.func is not g.func or f.args[1:] != g.args[1:]:
+            continue
+        if not f.is_Pow:
+            stable = sympy.sinh(end - x) / (sympy.cosh(end) * sympy.cosh(x))
+            # The slopes of the two terms do not cancel, so only the value is corrected.
+            direct = Call("sum", f, -g)
+            mended = Call("sum", direct, Call("fixed", Call("sum", stable, -direct)))
+            return _replaced(expr, (one, other), m * mended)
+        if not x.is_number and set(Add.make_args(x)) < set(Add.make_args(end)):
+            ratio = Call("product", end - x, 1 / x)
+            stable = Call("product", g, Call("expm1", f.exp * Call("log1p", ratio)))
+            close = Call("branch", below(Call("abs", ratio), 0.5), stable, Call("sum", f, -g))
+            return _replaced(expr, (one, other), m * close)
     return None
 
 
@@ -178,9 +212,8 @@ def shifted_exponents(expr: Expr) -> Expr | None:
 def logit_likelihood(expr: Expr) -> Expr | None:
     """y t - n log(1 + exp(t)), whose terms cancel where y is n and t is large."""
     for term, logs, multiplier in _factors_of(expr, _is_listed_pivot):
-        if logs.kind != "log" or len(logs.terms) != 2 or 0 not in logs.exponents:
+        if (t := softplus_argument(logs)) is None:
             continue
-        t = Add(*logs.exponents)
         factors = set(Mul.make_args(t.as_coeff_Mul()[1]))
         for other in expr.args:
             if other is not term and factors < set(Mul.make_args(other.as_coeff_Mul()[1])):
