@@ -53,6 +53,12 @@ def test_matrix_identities(formula, over, where, slope):
     assert text(gradient(read(formula, over, where))) == slope
 
 
+def test_logistic_regression_has_one_weight_in_its_hessian():
+    f = read("sum_i(y[i] (X[i] @ b) - log(1 + exp(X[i] @ b)))", "b[k]", "X[i,k]")
+    assert text(gradient(f)) == "X.T @ (y - 1/(exp(-X @ b) + 1))"
+    assert text(hessian(f)) == "-X.T @ diag(exp(-X @ b)/(exp(-X @ b) + 1)**2) @ X"
+
+
 def test_by_one_element():
     f = read("sum_k(b[k]^3)", "b[k]")
     assert text(derivative(f, Element(symbol("b"), 0))) == "3*b[0]**2"

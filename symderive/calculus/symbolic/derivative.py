@@ -87,6 +87,16 @@ def _sum(terms: list[_Slope]) -> _Slope:
     return _Slope(S.One, Add(*(Mul(*term) for term in terms)))
 
 
+def _through_log(argument: Expr) -> tuple[Expr, Expr] | None:
+    """The u of log|u| or of log(1 + exp(u)), and the slope in it as textbooks write that."""
+    if isinstance(argument, sympy.Abs):
+        return argument.args[0], 1 / argument.args[0]
+    one, growth = argument.as_coeff_Add()
+    if one == 1 and isinstance(growth, sympy.exp):
+        return growth.args[0], 1 / (1 + sympy.exp(-growth.args[0]))
+    return None
+
+
 @cache
 def _partial(function: type, arity: int, place: int) -> sympy.Lambda | None:
     """SymPy's own rule for one argument of a function, where it has one in closed form."""
@@ -148,9 +158,9 @@ class _Slopes:
         for kind, rule in whole.items():
             if isinstance(part, kind):
                 return _Slope(*rule(part).as_coeff_Mul())
-        if isinstance(part, sympy.log) and isinstance(part.args[0], sympy.Abs):
-            inner = part.args[0].args[0]
-            return self.known.get(inner, _Slope(S.Zero, S.Zero)).times(1 / inner)
+        if isinstance(part, sympy.log) and (shortcut := _through_log(part.args[0])):
+            inner, slope = shortcut
+            return self.known.get(inner, _Slope(S.Zero, S.Zero)).times(slope)
         moving = [(place, arg) for place, arg in enumerate(part.args) if arg in self.known]
         return _sum([self.known[arg].times(*self._local(part, place)) for place, arg in moving])
 

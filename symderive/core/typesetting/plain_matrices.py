@@ -49,7 +49,7 @@ def as_matrix_expression(shown: Basic, scope: Scope, plain: Callable[[Basic], Ba
     if type(shown) in _RULES:
         return _RULES[type(shown)](*args)
     matrices, scalars = sympy.sift(args, lambda arg: isinstance(arg, MatrixExpr), binary=True)
-    if not matrices:
+    if not matrices or isinstance(shown, sympy.AppliedPredicate):
         return shown.func(*args)
     if shown.is_Add and not scalars:
         return sympy.MatAdd(*matrices)

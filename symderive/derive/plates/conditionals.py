@@ -20,7 +20,7 @@ from symderive.derive.distributions import Conditional
 from symderive.derive.plates.blocks import Block, block_of
 from symderive.derive.plates.distributions import PlateConditional
 from symderive.derive.plates.elements import ElementKernel
-from symderive.derive.plates.reduction import Blanket, Site, count_constraints
+from symderive.derive.plates.reduction import Blanket, Site, count_constraints, for_identities
 
 
 def conditional(joint: Joint, variable: Declaration, site: bool = False) -> PlateConditional:
@@ -87,7 +87,7 @@ def of_block(site: Site, block: Block | None) -> PlateConditional:
     reason = f"This is the log density of a {block.family.name}, up to a constant"
     last = site.step(reason, site.kernel, found.log_density, "=+c")
     steps = (
-        replace(step, claim=replace(step.claim, conditions=requires))
+        replace(step, claim=replace(step.claim, conditions=for_identities(requires)))
         for step in (*block.steps, last)
     )
     return replace(found, derivation=(*start.derivation, *steps))

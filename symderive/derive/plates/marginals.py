@@ -28,7 +28,13 @@ from symderive.derive.plates.blocks import block_of
 from symderive.derive.plates.conditionals import of_block, of_element
 from symderive.derive.plates.distributions import PlateConditional
 from symderive.derive.plates.elements import Cut, ElementKernel, signed
-from symderive.derive.plates.reduction import Blanket, Site, count_constraints, without
+from symderive.derive.plates.reduction import (
+    Blanket,
+    Site,
+    count_constraints,
+    for_identities,
+    without,
+)
 from symderive.derive.tidy import exp_of, extreme
 
 _LARGE = (log, sympy.loggamma, LogDet, Total)
@@ -66,7 +72,9 @@ def integrate(joint: Joint, name: str, standing: bool = True) -> Joint:
         given = Total.over(law.log_density, *site.plate)
         whole = blanket.log + Add(*counts) - given
         reason = f"Divide the joint by this {law.row.name} density: {variable.name} cancels"
-        steps += (Step(reason, Claim(whole, expr, joint.scope, conditions=conditions)),)
+        steps += (
+            Step(reason, Claim(whole, expr, joint.scope, conditions=for_identities(conditions))),
+        )
     return Joint(expr, scope, True, joint.data, conditions, steps)
 
 

@@ -68,6 +68,12 @@ def without(scope: Scope, variable: Declaration) -> Scope:
     )
 
 
+def for_identities(conditions: Basic) -> Basic:
+    """Definiteness makes an integral converge. The algebra on the way holds without it."""
+    parts = sympy.And.make_args(conditions)
+    return sympy.And(*(each for each in parts if not isinstance(each, sympy.AppliedPredicate)))
+
+
 class Blanket:
     """The terms of a joint that hold a variable, and the `rest`.
 
@@ -159,7 +165,7 @@ class Site:
     def step(
         self, reason: str, left: Expr, right: Expr, relation: Literal["=", "=+c"] = "="
     ) -> Step:
-        conditions = self.blanket.joint.conditions
+        conditions = for_identities(self.blanket.joint.conditions)
         return Step(
             reason, Claim(self.final(left), self.final(right), self.given, relation, conditions)
         )

@@ -118,6 +118,7 @@ def test_the_marginal_of_a_block_has_the_schur_complement():
         log += -x.T @ A @ x / 2 - z.T @ C @ z / 2 - x.T @ B @ z""")
     found = pair.integrate("x").conditional("z")
     assert "covariance=inv(C - B.T @ inv(A) @ B)" in str(found)
+    assert found.verify().holds
     assert "C - B.T @ inv(A) @ B is positive definite" in str(found)
     assert found.to_scipy(A=[[2.0]], B=[[1.0]], C=[[1.0]]).cov == pytest.approx(np.array([[2.0]]))
     with pytest.raises(InputError, match="positive definite"):
