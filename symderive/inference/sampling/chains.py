@@ -96,7 +96,7 @@ class Chains:
         elif labels:
             yield (
                 f"The values of {labels.name} are interchangeable labels. The draws show one "
-                "labelling of many that are equally likely, and the chains were made to agree on it."
+                "of many labellings that are equally likely, the same one in every chain."
             )
 
     def per_sweep(self, counter: int) -> float:

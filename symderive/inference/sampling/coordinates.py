@@ -1,4 +1,4 @@
-"""Unconstrained coordinates for some of a joint's variables, with the others held where they are."""
+"""Unconstrained coordinates for some of a joint's variables, with the others held."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ from symderive.inference.transforms import FreeSpace, whole, with_values
 class Coordinates:
     """The `log` density of the `scope`'s variables, and the declared variables' `values` in them.
 
-    `relaxed` is the density that was mapped: there the `whole` numbers are real, and a bound that crosses
-    between these variables and the others has become a wall. `bounded` marks the coordinates that
-    are logs or logits.
+    `relaxed` is the density that was mapped. There the `whole` numbers are real, and a bound that
+    crosses between these variables and the others has become a wall. `bounded` marks the
+    coordinates that are logs or logits.
     """
 
     names: tuple[str, ...]
@@ -64,8 +64,8 @@ def _relaxed(joint: Joint, names: Collection[str]) -> tuple[Joint, dict[Declarat
             floors[each] = sympy.floor(each.element)
         else:
             variables.append(loose)
-    facts = tuple(with_values(fact, floors) for fact in joint.scope.facts)
-    scope = Scope(tuple(variables), (*others, *joint.scope.parameters), facts)
+    given = joint.scope.mapped(lambda expr: with_values(expr, floors))
+    scope = Scope(tuple(variables), (*others, *given.parameters), given.facts)
     return Joint(with_values(Add(*terms), floors), scope, True, joint.data), floors
 
 

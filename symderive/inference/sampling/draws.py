@@ -84,7 +84,7 @@ class Draws(Described, Mapping[str, np.ndarray]):
         sized = zip(self.labels[name], array.shape[2:], strict=True)
         for at in product(*(enumerate(range(n) if own is None else own) for own, n in sized)):
             entry = f"{name}[{', '.join(str(label) for _, label in at)}]" if at else name
-            yield entry, array[(..., *(position for position, _ in at))]
+            yield entry, np.moveaxis(array, (0, 1), (-2, -1))[tuple(position for position, _ in at)]
 
     def entries(self, names: Names = None) -> dict[str, np.ndarray]:
         """The (chains, draws) array of each entry of these names, or of every name."""

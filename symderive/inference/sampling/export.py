@@ -117,16 +117,16 @@ class _Module:
             yield f"    value[at] = {spelled}"
             yield "return value"
             return
-        yield f"{listed} = {self._call(title, [*map(draw.at_each_site, arguments.values())], scope)}"
+        formulas = [draw.at_each_site(each) for each in arguments.values()]
+        yield f"{listed} = {self._call(title, formulas, scope)}"
         along = [variable.axes.index(axis) for axis in draw.plate]
         if along != list(range(len(along))):
             spelled = f"np.moveaxis({spelled}, {list(range(len(along)))}, {along})"
-        if draw.backward is None:
-            yield f"return {spelled}"
-        else:
-            back = [draw.at_each_site(draw.backward)]
+        if draw.backward is not None:
             yield f"drawn = {spelled}"
-            yield f"return {self._call(f'{variable.name} from drawn', back, draw.loosened(scope), **{variable.name: 'drawn'})}"
+            back, local = [draw.at_each_site(draw.backward)], {variable.name: "drawn"}
+            spelled = self._call(f"{variable.name} from drawn", back, draw.loosened(scope), **local)
+        yield f"return {spelled}"
 
     def _sliced(self, variable: Declaration) -> Iterator[str]:
         joint, name = self.joint, variable.name
@@ -142,7 +142,7 @@ class _Module:
             f"{name} has no named conditional. Up to a constant, its log density is"
         )
         yield from _comment(to_text(Add(*terms), joint.scope))
-        for each in joint.scope.variables:
+        for each in joint.scope:
             terms += [
                 wall(bound, each) for bound in each.bounds if variable.symbol in symbols_in(bound)
             ]
@@ -153,10 +153,11 @@ class _Module:
         ]
         loose = Scope(
             tuple(Declaration(each.name, each.axes) for each in joint.scope.variables),
-            joint.scope.parameters,
+            tuple(Declaration(each.name, each.axes) for each in joint.scope.parameters),
         )
         call = self._call(f"log density of {name}", [Add(*terms)], loose, **{name: "value"})
-        yield f"return slice_update(rng, lambda value: {call}, known[{name!r}]{', whole=True' * variable.integer})"
+        option = ", whole=True" * variable.integer
+        yield f"return slice_update(rng, lambda value: {call}, known[{name!r}]{option})"
 
     def _update(self, variable: Declaration) -> str:
         found = usable(self.joint, variable, DRAWS)

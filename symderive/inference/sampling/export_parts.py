@@ -8,7 +8,7 @@ DRAWS = {
     "Gamma": "rng.gamma(shape, 1 / rate)",
     "InverseGamma": "scale / rng.gamma(shape)",
     "TruncatedNormal": "truncated_normal(rng, location, scale, lower, upper)",
-    "GeneralizedInverseGaussian": "stats.geninvgauss.rvs(p, np.sqrt(a * b), 0, np.sqrt(b / a), random_state=rng)",
+    "GeneralizedInverseGaussian": "generalized_inverse_gaussian(rng, p, a, b)",
     "InverseGaussian": "rng.wald(mean, shape)",
     "Beta": "lower + (upper - lower) * rng.beta(a, b)",
     "BetaPrime": "scale * rng.gamma(a) / rng.gamma(b)",
@@ -22,7 +22,7 @@ DRAWS = {
     "Poisson": "rng.poisson(rate)",
     "Binomial": "rng.binomial(np.int64(n), p)",
     "NegativeBinomial": "rng.negative_binomial(successes, p)",
-    "Enumerated": "np.int64(first) + np.argmax(log_weights + rng.gumbel(size=log_weights.shape), axis=-1)",
+    "Enumerated": "np.int64(first) + categorical(rng, log_weights)",
     "MultivariateNormal": "multivariate_normal(rng, mean, covariance)",
     "Dirichlet": "dirichlet(rng, concentration)",
     "Multinomial": "rng.multinomial(np.int64(n), p)",
@@ -31,6 +31,18 @@ DRAWS = {
 }
 
 HELPERS = {
+    "categorical": '''
+def categorical(rng, log_weights):
+    """The largest of the log weights, once Gumbel noise is added."""
+    return np.argmax(log_weights + rng.gumbel(size=log_weights.shape), axis=-1)
+''',
+    "generalized_inverse_gaussian": '''
+def generalized_inverse_gaussian(rng, p, a, b):
+    """Where a or b is 0, it is an inverse Gamma or a Gamma."""
+    edge, gamma = a * b == 0, rng.gamma(np.abs(p))
+    inside = stats.geninvgauss.rvs(p, np.where(edge, 1, np.sqrt(a * b)), random_state=rng)
+    return np.where(edge, np.where(a == 0, b / (2 * gamma), 2 * gamma / a), inside * np.sqrt(b / a))
+''',
     "truncated_normal": '''
 def truncated_normal(rng, location, scale, lower, upper):
     """By the inverse of the log of the nearer tail, which holds however far out the bounds lie."""

@@ -1,4 +1,4 @@
-"""From the derived conditionals to exact updates, with a fallback for each variable that has none."""
+"""From the derived conditionals to exact updates, with a fallback where there is none."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ def _reason(found: Conditional, variable: Declaration) -> str:
 
 
 def gibbs_scheme(joint: Joint, flowing: Collection[str] = (), method: str = "nuts") -> Scheme:
-    """Exact updates wherever there are any, but for `flowing`, which get the Hamiltonian `method`."""
+    """Exact updates wherever there are any, except that `flowing` get the Hamiltonian `method`."""
     from symderive.inference.sampling.loops.exact import FAMILIES
 
     updates, draws, left = {}, [], []

@@ -7,10 +7,8 @@ Hamiltonian block's coordinates, and the slice block's.
 from __future__ import annotations
 
 import copy
-import threading
-from collections import OrderedDict
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -175,18 +173,8 @@ class Machine:
         )
 
 
-_KEPT_MACHINES = 6
-_machines: OrderedDict[str, Machine] = OrderedDict()
-_lock = threading.Lock()
-
-
-def machine_for(scheme: Scheme) -> Machine:
-    """In a worker, the machine of a scheme that arrives anew with every job."""
-    with _lock:
-        _machines[scheme.token] = _machines.pop(scheme.token, None) or Machine(scheme)
-        if len(_machines) > _KEPT_MACHINES:
-            _machines.popitem(last=False)
-        return _machines[scheme.token]
+# In a worker, a scheme arrives anew with every job. Equal schemes share their machine.
+_machine_for = lru_cache(maxsize=6)(Machine)
 
 
 @dataclass
@@ -223,7 +211,7 @@ class Stretch(NamedTuple):
 
 def run(job: Job) -> Stretch:
     """The job is left as it was, so an executor may run it again."""
-    machine = job.model if isinstance(job.model, Machine) else machine_for(job.model)
+    machine = job.model if isinstance(job.model, Machine) else _machine_for(job.model)
     chain = Chain(copy.deepcopy(job.chain.rng), job.chain.state.copy(), job.chain.tunings.copy())
     held: list[np.ndarray] = []
     sliced = flowing = None

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from symderive.core.display import Block, Described, Table, Text
 from symderive.core.names import canonical
 
+TOGETHER = "all the variables move together"
+
 
 class Update(NamedTuple):
     """`method` is "gibbs" for an exact draw, or else "slice", "hmc" or "nuts"."""

@@ -18,7 +18,7 @@ from symderive.inference.sampling.loops.basics import Call, evaluate
 
 
 class Routine:
-    """The values of `formulas` end to end, or one formula's value and its gradient `by` some names."""
+    """The values of `formulas` end to end, or one's value and its gradient `by` some names."""
 
     def __init__(
         self, formulas: Sequence[Basic], scope: Scope, data: Data, by: Collection[str] = ()

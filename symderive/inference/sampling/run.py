@@ -119,8 +119,8 @@ def _admit(joint: Joint, chains: int, draws: int) -> None:
         raise InputError("The density has no variables.", "Declare them in `over`.")
     if chains > limits.CHAINS or size * chains * draws > limits.DRAWN_NUMBERS:
         raise LimitError(
-            f"A run takes at most {limits.CHAINS:,} chains and {limits.DRAWN_NUMBERS:,} numbers, and "
-            f"this is {chains:,} chains of {draws:,} draws of {size:,}.",
+            f"A run takes at most {limits.CHAINS:,} chains and {limits.DRAWN_NUMBERS:,} numbers, "
+            f"and this is {chains:,} chains of {draws:,} draws of {size:,}.",
             "Keep fewer draws, with thin= if they are correlated.",
         )
     refuse_improper(joint)

@@ -45,16 +45,19 @@ class Draw(NamedTuple):
         return replace(scope, variables=tuple(variables))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Scheme:
-    """A sweep: the exact `draws`, a slice update of `sliced`, a Hamiltonian one of `flowing`."""
+    """A sweep: the exact `draws`, a slice update of `sliced`, a Hamiltonian one of `flowing`.
 
-    joint: Joint
-    updates: Mapping[str, Update]
-    draws: tuple[Draw, ...] = ()
-    sliced: Coordinates | None = None
-    flowing: Coordinates | None = None
-    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+    A scheme is equal only to its own copies, which share its `token`.
+    """
+
+    joint: Joint = field(compare=False)
+    updates: Mapping[str, Update] = field(compare=False)
+    draws: tuple[Draw, ...] = field(default=(), compare=False)
+    sliced: Coordinates | None = field(default=None, compare=False)
+    flowing: Coordinates | None = field(default=None, compare=False)
+    token: uuid.UUID = field(default_factory=uuid.uuid4)
 
     @property
     def methods(self) -> set[str]:

@@ -16,7 +16,10 @@ _STEPS = (Indicator, sympy.floor, sympy.ceiling, sympy.sign, sympy.Heaviside)
 def has_walls(joint: Joint, names: Collection[str]) -> bool:
     """Whether the density, with the other variables held, has a step or an edge in these."""
     own = {symbol(name) for name in names}
-    edges = list(joint.scope.facts)
+    edges = [
+        *joint.scope.facts,
+        *(bound for each in joint.scope.parameters for bound in each.bounds),
+    ]
     variables = {each.symbol for each in joint.scope.variables}
     for each in joint.scope.variables:
         edges += [

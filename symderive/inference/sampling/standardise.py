@@ -27,7 +27,7 @@ from symderive.derive.conditionals import conditional
 from symderive.derive.plates.gaussian import degree
 from symderive.derive.plates.summands import Summand, apart, occurrences
 from symderive.inference.sampling.coordinates import coordinates
-from symderive.inference.sampling.plan import Update
+from symderive.inference.sampling.plan import TOGETHER, Update
 from symderive.inference.sampling.routines import Routine
 from symderive.inference.sampling.scheme import Scheme
 from symderive.inference.sampling.screening import spaced
@@ -150,8 +150,10 @@ def standardised(
     joint: Joint, found: list[Gaussian], arrays: Mapping[str, np.ndarray], method: str
 ) -> Scheme:
     """The scheme that moves every variable together, and each of `found` in standard units."""
-    log, meanings, tables = joint.log.expr, {}, {}
-    updates = dict.fromkeys(joint.scope.names, Update(method, "all the variables move together"))
+    log = joint.log.expr
+    meanings: dict[Declaration, Expr] = {}
+    tables: dict[Declaration, np.ndarray] = {}
+    updates = dict.fromkeys(joint.scope.names, Update(method, TOGETHER))
     for gaussian in found:
         variable, mean, variance, complete = gaussian
         if not complete:

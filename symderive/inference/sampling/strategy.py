@@ -15,7 +15,7 @@ from symderive.core.problem import Joint
 from symderive.core.progress import progress
 from symderive.inference.sampling.chains import Chains, Settings
 from symderive.inference.sampling.coordinates import coordinates
-from symderive.inference.sampling.plan import Plan, Update
+from symderive.inference.sampling.plan import TOGETHER, Plan, Update
 from symderive.inference.sampling.scheme import Scheme
 from symderive.inference.sampling.screening import worst_efficiency
 from symderive.inference.sampling.smoothness import has_walls
@@ -89,13 +89,12 @@ class Strategy:
     def _together(self, method: str) -> Sampler:
         def make() -> Sampler:
             names = self.joint.scope.names
-            block = {"sliced" if method == "slice" else "flowing": coordinates(self.joint, names)}
-            why = (
-                "along each direction of the metric"
-                if method == "slice"
-                else "all the variables move together"
-            )
-            return Sampler(Scheme(self.joint, dict.fromkeys(names, Update(method, why)), **block))
+            block = coordinates(self.joint, names)
+            if method == "slice":
+                updates = dict.fromkeys(names, Update(method, "along each direction of the metric"))
+                return Sampler(Scheme(self.joint, updates, sliced=block))
+            updates = dict.fromkeys(names, Update(method, TOGETHER))
+            return Sampler(Scheme(self.joint, updates, flowing=block))
 
         return self._once(method, make)
 

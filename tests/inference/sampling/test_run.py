@@ -135,7 +135,12 @@ def test_the_loop_is_built_where_numba_has_no_folder_to_write_to(monkeypatch):
 
 
 def test_an_improper_joint_is_refused_with_the_reason():
-    text = "over t[j], mu, tau > 0\nlog += -log(tau)\nt[j] ~ Normal(mu, sd=tau)\ny[j] ~ Normal(t[j], sd=s[j])"
+    text = """
+        over t[j], mu, tau > 0
+        log += -log(tau)
+        t[j] ~ Normal(mu, sd=tau)
+        y[j] ~ Normal(t[j], sd=s[j])
+    """
     with pytest.raises(sd.Divergent, match=r"improper.*tau"):
         sd.model(text).given(**SCHOOLS).sample()
 
