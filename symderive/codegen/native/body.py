@@ -18,6 +18,7 @@ from symderive.calculus.program import Block, Program, Result, flat_index, row_m
 from symderive.calculus.rewriting import rebuilt
 from symderive.codegen.native.assembly import POINTER, Module, Value
 from symderive.codegen.native.concrete import Concrete
+from symderive.codegen.native.gram import with_merged_products
 from symderive.codegen.native.hoisting import hoisted
 from symderive.codegen.native.jit import MachineCode
 from symderive.codegen.native.memory import Arena, Buffer
@@ -81,7 +82,7 @@ class Body:
         if not has_data and not body.has_loops:
             return body
         program = hoisted(reduced(program, concrete), concrete, partial(_run_once, concrete))
-        return cls(unrolled(_cheapened(program)), concrete)
+        return cls(unrolled(with_merged_products(_cheapened(program))), concrete)
 
     def __post_init__(self) -> None:
         if len(self.nodes) > limits.NATIVE_OPERATIONS:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Sequence
 
 from symderive.codegen.native import polynomials
 from symderive.codegen.native.assembly import Value
@@ -47,9 +48,30 @@ def expm1(x: Value) -> Value:
     return (abs(x) < 1e-200).where(x, fma(half, tail, fma(half, r, half - 0.5)) * 2.0)
 
 
-def tanh(x: Value) -> Value:
+def _odd(x: Value, coefficients: Sequence[float]) -> Value:
     z = x * x
-    small = fma(x * z, polynomial(z, polynomials.TANH), x)
+    return fma(x * z, polynomial(z, coefficients), x)
+
+
+def sinh(x: Value) -> Value:
+    grown = exp(abs(x))
+    usual = (abs(x) < 1.5).where(_odd(x, polynomials.SINH), fma(grown, 0.5, -0.5 / grown))
+    return patched(copysign(usual, x), abs(x) < 700.0, "sinh", x)
+
+
+def cosh(x: Value) -> Value:
+    grown = exp(abs(x))
+    return patched(fma(grown, 0.5, 0.5 / grown), abs(x) < 700.0, "cosh", x)
+
+
+def atan(x: Value) -> Value:
+    large = abs(x) > 1.0
+    angle = _odd(large.where(1.0 / abs(x), x), polynomials.ATAN)
+    return copysign(large.where(_HALF_PI[0] - (angle - _HALF_PI[1]), angle), x)
+
+
+def tanh(x: Value) -> Value:
+    small = _odd(x, polynomials.TANH)
     large = 1.0 - 2.0 / (exp(abs(x) * 2.0) + 1.0)
     return copysign((abs(x) < 0.625).where(small, large), x)
 

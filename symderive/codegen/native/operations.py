@@ -29,11 +29,10 @@ _INSTRUCTIONS: dict[str, Callable[..., Value]] = {
 _ON_VECTORS: dict[str, Callable[..., Value]] = {
     **{name: getattr(elementary, name) for name in ("exp", "expm1", "log", "log1p", "tanh")},
     **{name: getattr(special, name) for name in ("loggamma", "digamma", "erf", "erfc", "erfcx")},
-    "sin": elementary.sin,
-    "cos": elementary.cos,
+    **{name: getattr(elementary, name) for name in ("sin", "cos", "atan", "sinh", "cosh")},
     "pow": elementary.power,
 }
-_ONLY_IN_LIBRARY = "tan asin acos atan atan2 sinh cosh asinh acosh atanh gamma gammainc gammaincc"
+_ONLY_IN_LIBRARY = "tan asin acos atan2 asinh acosh atanh gamma gammainc gammaincc"
 FUNCTIONS = frozenset((*_ON_VECTORS, *_ONLY_IN_LIBRARY.split(), "zeta", "ive", "kve"))
 PRIMITIVES = FUNCTIONS | {"abs", "sqrt", "floor"}
 

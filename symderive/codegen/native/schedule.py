@@ -8,7 +8,7 @@ from dataclasses import replace
 from symderive.calculus.graph import Axis, Node
 from symderive.codegen.native import matrices
 from symderive.codegen.native.assembly import Operand, Value
-from symderive.codegen.native.gram import Gram, is_product, strip_rows
+from symderive.codegen.native.gram import Gram, sides, strip_rows
 from symderive.codegen.native.jit import host
 from symderive.codegen.native.memory import Accumulator, Buffer, sum_of_lanes, whole_lines
 from symderive.codegen.native.rows import Plan, Rows, plan_rows
@@ -130,9 +130,9 @@ def _write(scope: Scope, task: Task) -> None:
 def _sweep(scope: Scope, plan: Plan, tasks: Sequence[Task], first: Operand, last: Operand) -> None:
     """The steps from `first` up to `last` of a vector loop."""
     code, lanes, sums = scope.code, min(plan.lanes, host().lanes), []
-    products = [task for task in tasks if is_product(task)]
-    stride = strip_rows(products) // plan.lanes if products else plan.steps
-    grams = [Gram(task, stride * plan.lanes, lanes, scope) for task in products]
+    products = {task: pair for task in tasks if (pair := sides(task))}
+    stride = strip_rows(products.values()) // plan.lanes if products else plan.steps
+    grams = [Gram(*each, stride * plan.lanes, lanes, scope) for each in products.items()]
     inner = [task for gram in grams for task in gram.tasks]
     # Sums that outnumber the registers are quicker in memory than spilled and fetched back.
     crowded = len(tasks) > host().registers * 3 // 4

@@ -82,12 +82,12 @@ def outer_arguments(node: Node) -> tuple[Node, ...]:
     return node.args[node.enclosed :] if node.op in BINDERS else node.args
 
 
-def factors(node: Node, opened: Callable[[Node], object]) -> list[Node]:
-    """The factors of a product, splitting only the products that pass `opened`."""
+def operands(node: Node, op: str, opened: Callable[[Node], object]) -> list[Node]:
+    """The factors of a product or the terms of a sum, splitting only nodes that pass `opened`."""
     found, stack = list[Node](), [node]
     while stack:
         node = stack.pop()
-        if node.op == "mul" and opened(node) and len(found) + len(stack) < 32:
+        if node.op == op and opened(node) and len(found) + len(stack) < 32:
             stack.extend(reversed(node.args))
         else:
             found.append(node)
@@ -153,7 +153,9 @@ class Survey:
         if self._in_lanes and (node.op == "sum" or node.op in FUNCTIONS):
             return size <= _LARGEST_ROW_TABLE
         # The longer axis belongs outside, where its loop is shared with other sums.
-        longer = node.op in ("sum", "scatter") and volume(node.bound) > length(axis)
+        longer = node.op in ("sum", "scatter") and volume(node.bound) > length(axis) - (
+            len(free) > 1
+        )
         return longer and size <= _LARGEST_TABLE
 
 

@@ -58,11 +58,20 @@ def _short_axes(nodes: list[Node]) -> set[Axis]:
     axes = {axis for each in uses for axis in each}.union(*(node.bound for node in nodes))
     inner = {axis for each in uses for axis in each if length(axis) < max(map(length, each))}
     candidates = [axis for axis in axes if axis in inner or length(axis) < _FILLS_A_VECTOR]
+    trivial = {axis for axis in axes if length(axis) <= 1}
+    # A large table of sums is quicker in tiles than term by term.
+    tables = (node.axes for node in nodes if node.op == "sum" and _is_table(node))
+    candidates = list(set(candidates).difference(*tables))
     for limit in _LIMITS:
-        short = {axis for axis in candidates if length(axis) <= limit}
+        short = {axis for axis in candidates if length(axis) <= limit} | trivial
         if sum(count * (volume(each & short) - 1) for each, count in uses.items()) <= _BUDGET:
             return short
-    return {axis for axis in axes if length(axis) <= 1}
+    return trivial
+
+
+def _is_table(node: Node) -> bool:
+    outermost = all(length(axis) <= length(node.attr) for axis in node.axes)
+    return outermost and len(node.axes) > 1 and volume(node.axes) > _LIMITS[0] ** 2
 
 
 def _total(terms: list[Node]) -> Node:

@@ -35,6 +35,7 @@ MODELS = {
     "short mixture": (MIXTURE, "w[k in 0..{G}], m[k in 0..{G}]", (77, 0, 3)),
     "long mixture": (MIXTURE, "w[k in 0..{G}], m[k in 0..{G}]", (77, 0, 14)),
     "softmax": (SOFTMAX, "B[k, c in 0..{G}]", (61, 2, 13)),
+    "softmax, tiled": (SOFTMAX, "B[k, c in 0..{G}]", (90, 5, 4)),
     "softmax over rows": ("log(sum_i(exp(c x[i] + d y[i])))", "c, d", (53, 0, 0)),
     "latent chain": (
         "-Sum((u[t] - c u[t - 1])^2, (t, 1, 36)) + sum_i(y[i] u[i] - exp(u[i]))",
