@@ -24,6 +24,8 @@ def of_exponentials(kind: str, terms: Sequence[Sequence[Node]], axis: Axis | Non
     if kind == "log" and len(terms) == 2:
         a, b = sorted(exponents, key=lambda node: node.op != "const")
         return graph.softplus(b) if a.equals(0) else graph.logaddexp(a, b)
+    if kind == "log" and axis is None:
+        return graph.logsumexp(*exponents)
 
     heights = [graph.select(graph.eq(weight, 0), -math.inf, exponent) for weight, exponent in terms]
     if axis is None:

@@ -78,6 +78,10 @@ def _power_partials(f: Builder, x: Node, p: Node) -> tuple[Node, Node]:
     return p * f.pow(x, lowered), f.pow(x, p) * f.log(f.select(at_zero, 1, x))
 
 
+def _softmax(f: Builder, *exponents: Node) -> tuple[Node, ...]:
+    return tuple(f.share(*pair) for pair in recipes.exponential_shares(f, exponents)[1])
+
+
 def _direction_partials(f: Builder, a: Node, b: Node) -> tuple[Node, Node]:
     turn = f.direction(b, a) / f.hypot(a, b)
     return turn * f.direction(b, a), -turn * f.direction(a, b)
@@ -200,6 +204,8 @@ INTERNAL = (
          recipes.logit_likelihood, lambda y, n, t: y * t - n * sympy.log(1 + sympy.exp(t)), 3),
     _row("logit_residual", lambda f, y, n, t: (f.one, -f.sigmoid(t), -n * f.sigmoid_slope(t)), "",
          recipes.logit_residual, lambda y, n, t: y - n * _sigmoid(t), 3),
+    _row("logsumexp", _softmax, "", recipes.logsumexp,
+         lambda *args: sympy.log(sum(map(sympy.exp, args))), None),
     _row("log1mexp", lambda f, t: -f.inverse_expm1(-t), "", recipes.log1mexp,
          lambda t: sympy.log(1 - sympy.exp(t))),
     _row("inverse_expm1", lambda f, t: f.inverse_expm1(t) * f.inverse_expm1(-t), "",

@@ -9,7 +9,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cache, reduce
+from itertools import accumulate
 from typing import Any, TypeAlias
 
 # These are calculus.graph.Node and Graph, which live a layer up.
@@ -78,6 +79,25 @@ def gap(f: Builder, a: Node, b: Node) -> Node:
 
 def logaddexp(f: Builder, a: Node, b: Node) -> Node:
     return f.select(f.lt(a, b), b, a) + f.log1p(_decay(f, gap(f, a, b)))
+
+
+def exponential_shares(
+    f: Builder, exponents: Sequence[Node]
+) -> tuple[Node, list[tuple[Node, Node]]]:
+    """The largest exponent and, measured from it, each term with the sum of the other terms."""
+    largest = f.fixed(reduce(f.max, exponents))
+    terms = [f.exp(gap(f, each, largest)) for each in exponents]
+    before = accumulate(terms[:-1], initial=f.zero)
+    after = list(accumulate(terms[:0:-1], initial=f.zero))[::-1]
+    return largest, [(term, a + b) for term, a, b in zip(terms, before, after, strict=True)]
+
+
+def logsumexp(f: Builder, *exponents: Node) -> Node:
+    largest, shares = exponential_shares(f, exponents)
+    beyond_one = f.const(math.nan)
+    for term, others in shares:
+        beyond_one = f.select(f.eq(term, 1), others + (term - 1), beyond_one)
+    return largest + f.log1p(beyond_one)
 
 
 def log1mexp(f: Builder, t: Node) -> Node:

@@ -40,6 +40,7 @@ SPECIAL_ARGUMENTS = {
     "polygamma": (sympy.S(2), T),
     "log_betainc": (U, sympy.S(7) / 2, T / 16),
     **{name: (U, sympy.S(3), T) for name in ("logit_likelihood", "logit_residual")},
+    "logsumexp": (U, T, -T),
     "zeta": (sympy.S(3), T),
     "power_sign": (-T, sympy.S(3)),
     **dict.fromkeys(("asin", "acos", "atanh", "logit"), (T / 16,)),
@@ -93,7 +94,7 @@ def test_every_primitive_natively(table):
         assert_rows(kernel.jacobian(point)[:, 0], slopes, 1e-11)
 
 
-GUARDED = "Piecewise((sqrt(a), a > 0), (0, True)) + softplus(b) + log(Phi(a b)) + tanh(b)^2"
+GUARDED = "Piecewise((sqrt(a), a > 0), (0, True)) + softplus(b) + log(Phi(a b)) + log(2 + exp(b) + exp(a + 1))"
 
 
 def test_jax_source_is_jittable_and_differentiable():

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Mapping
 from functools import cache
 
+from symderive.calculus.expansion import following_recipes
 from symderive.calculus.program import Program, row_major
 from symderive.codegen.targets.c_loops import TYPES, LoopWriter
 from symderive.codegen.targets.expressions import with_helpers, wrapped
@@ -91,6 +92,7 @@ def _recipe(name: str) -> str:
 
 
 def _function(name: str, program: Program, signature: Signature) -> str:
+    program = program.rewritten(following_recipes(lambda node: node.op == "logsumexp"))
     (result,) = program.results
     lengths = [program.offsets(dimension)[-1] for dimension in result.dimensions]
     writer = LoopWriter(signature, program.roots())

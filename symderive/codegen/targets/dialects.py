@@ -20,8 +20,8 @@ class Dialect:
     add_to: str = "out[{at}] += {value}"
     vecdot: str = "{xp}.vecdot"
     einsum_options: str = ""
-    # Recipes that are written in place, so that they share their exponential.
-    inlined: tuple[str, ...] = ()
+    # Recipes that are written in place, so that they share their exponentials.
+    inlined: tuple[str, ...] = ("logsumexp",)
     is_differentiated: bool = True
 
 
@@ -105,7 +105,16 @@ NUMPY = Dialect(
     real="np.float64",
     quiet='@np.errstate(all="ignore")\n',
     einsum_options=", optimize=True",
-    inlined=("softplus", "sigmoid", "sigmoid_slope", "logit_likelihood", "logit_residual", "fixed"),
+    inlined=(
+        "logsumexp",
+        "share",
+        "softplus",
+        "sigmoid",
+        "sigmoid_slope",
+        "logit_likelihood",
+        "logit_residual",
+        "fixed",
+    ),
     is_differentiated=False,
 )
 JAX = Dialect(
