@@ -107,5 +107,5 @@ def test_a_bound_on_given_data_still_limits_a_variable():
 
 
 def test_a_branch_may_keep_a_shift_on_its_axis():
-    formula = sd.Formula("sum_i(Piecewise((a x[i - 1], i > 0), (0, True)))", over="a")
-    assert formula.given(x=[1, 2, 4])(a=10) == 30
+    formula = sd.Formula("sum_i(x[i] Piecewise((a x[i - 1], i > 0), (0, True)))", over="a")
+    assert formula.given(x=[1, 2, 4])(a=10) == 100
