@@ -14,7 +14,8 @@ from symderive.documents.phrases import Cue
 from symderive.documents.quantities import stems
 from symderive.documents.scope import Scope
 from symderive.documents.trials import Examiner, Link, Trial
-from symderive.documents.weighing import certain
+from symderive.documents.weighing import odd_one_out
+from symderive.notation.tree import Node
 
 Key = tuple[Passage, int]
 
@@ -32,15 +33,21 @@ class Chain:
     passage: Passage
     last: Side
     tie: Tie | None = "="
+    links: int = 0
+    latest: Key | None = None
     stray: Key | None = None
-    bodies: list = field(default_factory=list)
+    bodies: list[tuple[Tie, Node]] = field(default_factory=list)
 
     @property
     def head(self) -> Side:
         return self.passage.sides[0]
 
+    @property
+    def is_worked(self) -> bool:
+        return self.links > 1 and self.tie is not None and not self.passage.is_inline
+
     def extend(self, sign: str, side: Side) -> None:
-        self.last = side
+        self.last, self.links = side, self.links + 1
         if sign not in EQUALS and self.tie:
             self.tie = "∝" if sign == "∝" else None
         if self.tie and side.tree:
@@ -50,6 +57,10 @@ class Chain:
 class Attempt(NamedTuple):
     outcome: Trial | Finding
     returns: bool = False
+
+
+def _is_untested(found: Finding) -> bool:
+    return found.status in ("given", "undecided") and not found.fails
 
 
 def _likeness(one: Side, other: Side) -> float:
@@ -94,6 +105,7 @@ class Judge:
                 chain.stray = key
             if self.found[key].is_flagged:
                 self.scope.facts.doubted |= {passage, chain.passage}
+            chain.latest = key
             chain.extend(sign.relation, side)
         if chain.passage is not passage and chain.head.tree and chain.bodies:
             self.scope.facts.add_value(Value(chain.head.tree, tuple(chain.bodies[-2:]), passage))
@@ -108,7 +120,7 @@ class Judge:
             return Attempt(stated)
         link = self.linker.link(chain.last.readings, sign, right, passage, chain.head.tree)
         outcome = self.linker.examine(link)
-        return Attempt(outcome, not outcome.holds and outcome.fails and self.returns(chain, link))
+        return Attempt(outcome, not outcome.holds and self.returns(chain, link))
 
     def returns(self, chain: Chain, link: Link) -> bool:
         """Whether a link's right side agrees with what stood before the chain went astray."""
@@ -123,13 +135,26 @@ class Judge:
         """The finding for a link. If it mends an earlier slip, the blame goes to that."""
         if attempt.returns and chain.stray:
             (passage, number), chain.stray = chain.stray, None
-            self.scope.facts.doubted.add(passage)
-            self.found[passage, number] = certain(self.found[passage, number])
-            line = passage.math.line_at(passage.signs[number].span.start)
-            return Finding("undecided", f"it returns to the value before the slip on line {line}")
+            if slip := odd_one_out(self.found[passage, number], self.linker.examiner):
+                return self.blame((passage, number), slip)
         if isinstance(attempt.outcome, Finding):
             return attempt.outcome
-        return self.linker.conclude(attempt.outcome, chain.head.tree, chain.tie)
+        found = self.linker.conclude(attempt.outcome, chain.head.tree, chain.tie)
+        fix, before = found.repair, chain.latest
+        if fix and fix.side == "left" and before and _is_untested(self.found[before]):
+            reason = "this side differs from the one after it"
+            return self.blame(
+                before, replace(found, reason=reason, repair=replace(fix, side="right"))
+            )
+        return found
+
+    def blame(self, key: Key, found: Finding) -> Finding:
+        """Refute an earlier step. The result is the finding for the step that showed it up."""
+        passage, number = key
+        self.found[key] = found
+        self.scope.facts.doubted.add(passage)
+        line = passage.math.line_at(passage.signs[number].span.start)
+        return Finding("undecided", f"it goes on from the slip on line {line}")
 
     def resume(self, passage: Passage) -> tuple[Chain, Finding]:
         """Go on with the chain that a leading sign belongs to. It may lie before an aside."""
@@ -144,12 +169,13 @@ class Judge:
             recency = candidates.index(chain) / len(candidates)
             return _likeness(chain.last, right) + recency / 2 - is_aside / 4
 
-        tried = []
-        for chain in sorted(candidates, key=promise, reverse=True)[:_RESUMPTIONS]:
-            attempt = self.attempt(chain, (passage, 0), right)
-            if attempt.outcome.holds or attempt.returns:
-                break
-            tried.append((chain, attempt))
-        else:
-            chain, attempt = tried[0]
-        return chain, self.settle(chain, attempt)
+        # Any chain may bear a step out, but only one that no other derivation hides may refute it.
+        worked = [at for at, chain in enumerate(candidates) if chain.is_worked]
+        plausible = max(candidates[worked[-1] if worked else 0 :], key=promise)
+        others = sorted((c for c in candidates if c is not plausible), key=promise, reverse=True)
+        attempts = []
+        for chain in [plausible, *others][:_RESUMPTIONS]:
+            attempts.append(self.attempt(chain, (passage, 0), right))
+            if attempts[-1].outcome.holds or attempts[-1].returns:
+                return chain, self.settle(chain, attempts[-1])
+        return plausible, self.settle(plausible, attempts[0])

@@ -9,7 +9,17 @@ from functools import cache
 
 from symderive.core.names import canonical
 from symderive.documents.passages import Page, Passage
-from symderive.documents.quantities import ZERO, arguments, is_named, letter, relation, stem, stems
+from symderive.documents.quantities import (
+    ZERO,
+    arguments,
+    bound_variable,
+    is_name,
+    is_named,
+    letter,
+    relation,
+    stem,
+    stems,
+)
 from symderive.notation import tree
 from symderive.notation.parser import parse
 from symderive.notation.resolve import resolve
@@ -160,3 +170,32 @@ def customary_totals(sides: Sequence[Node]) -> list[Node]:
                     if letter(term) in letters.split() and is_plausible:
                         found[relation(replace(total, body=term), "=", value)] = None
     return list(found)[:4]
+
+
+_ON_HALF_LINE = re.compile(r"Ga(?:m|mma)?|I(?:nv)?G(?:am|amma)?|Exp(?:onential)?")
+_ON_UNIT_INTERVAL = re.compile(r"Be(?:t|ta)?")
+
+
+def supports(nodes: Sequence[Node]) -> list[Node]:
+    """A formula equated with Gam(x; a, b) or Beta(x; a, b) is meant where that density is not 0."""
+    bound = {bound_variable(part) for node in nodes for part in tree.walk(node)}
+    found = []
+    for part in (part for node in nodes for part in tree.walk(node)):
+        own, given = arguments(part)
+        if given and is_name(own[0]) and own[0] not in bound:
+            family = stem(part) or ""
+            if _ON_UNIT_INTERVAL.fullmatch(family):
+                found.append(relation(own[0], "<", tree.one()))
+            if _ON_UNIT_INTERVAL.fullmatch(family) or _ON_HALF_LINE.fullmatch(family):
+                found.append(relation(own[0], ">", ZERO))
+    return found
+
+
+def unstated_dimensions(*sides: Node) -> Iterator[tuple[tuple[str, Node], ...]]:
+    """Ways to take an n or a d that stands near a determinant as the size of its matrix."""
+    parts = [part for side in sides for part in tree.walk(side)]
+    inside = [one for part in parts if isinstance(part, tree.Bars) for one in tree.walk(part)]
+    matrices = {tree.flat_name(one) or "" for one in inside if (letter(one) or "")[:1].isupper()}
+    for size in map(tree.Name, "ndpkDN"):
+        if size in parts and matrices - {size.text}:
+            yield tuple((name, size) for name in sorted(matrices - {size.text}))

@@ -10,7 +10,7 @@ from symderive.documents.scope import Scope
 from symderive.notation import tree
 from symderive.notation.tree import Apply, Node
 
-_DENSITY_LETTERS = ("p", "P", "pi", "q")
+_DENSITY_LETTERS = ("p", "P", "pi", "f", "g", "q", "h")
 _INFINITY = tree.Name("oo")
 
 
@@ -66,15 +66,16 @@ def by_bayes(call: Apply, scope: Scope, passage: Passage) -> Node | None:
     return product(*factors) if is_given else None
 
 
-def conditional_law(statement: Node, family: Node, scope: Scope) -> tuple[Apply, Apply] | None:
-    """``y | x ∼ N(m, v)`` as the two densities ``p(y | x)`` and ``N(y; m, v)``."""
+def conditional_law(statement: Node, family: Node, scope: Scope, at: int) -> Apply | None:
+    """``y | x ∼ N(m, v)`` speaks of the density ``p(y | x)``."""
     if not (isinstance(statement, tree.Listing) and statement.brackets == "|"):
         return None
     variate, *given = statement.items
     given = [one for item in given for one in getattr(item, "items", [item])]
     if not isinstance(family, Apply) or not is_named(variate):
         return None
-    head = next((name for name in (*_DENSITY_LETTERS, "f") if name in scope.facts.definitions), "p")
-    density = Apply(tree.Name(head), (variate, *given), ("|", *[","] * (len(given) - 1)))
-    named = Apply(family.head, (variate, *family.arguments), (";", *family.separators))
-    return density, replace(named, span=family.span)
+    separators = ("|", *[","] * (len(given) - 1))
+    for head in _DENSITY_LETTERS:
+        if any(variate in arguments(v.target)[0] for v in scope.facts.definitions.before(head, at)):
+            return Apply(tree.Name(head), (variate, *given), separators)
+    return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from symderive.documents import traits
@@ -90,6 +90,18 @@ def _enumerated(body: Node) -> tuple[Node, ...] | None:
     return body.items if isinstance(body, tree.Listing) and is_list else None
 
 
+def with_variate(density: Node, family: Node) -> Node:
+    """``N(m, v)`` as ``N(y; m, v)``, if it is equated with a density of y."""
+    own, _ = arguments(density)
+    if not isinstance(family, tree.Apply) or len(own) != 1 or arguments(family)[1]:
+        return family
+    if stem(family) == stem(density) or not family.separators or stems(own[0]) & stems(family):
+        return family
+    return replace(
+        family, arguments=(*own, *family.arguments), separators=(";", *family.separators)
+    )
+
+
 def tied(sides: list[Node | None], signs: list[str], tie: Tie = "=") -> Iterator[tuple[Tie, Node]]:
     """The sides that are equal or proportional to what stands before the first sign."""
     for sign, side in zip(signs, sides, strict=True):
@@ -138,7 +150,8 @@ class Facts:
             for trait in traits.in_formula(statement, is_assumed):
                 self.add_trait(trait, passage)
         if sides[0] is not None and (signs[0] in EQUALS or signs[0] == "∝"):
-            self._read_values(sides[0], list(tied(sides[1:], signs)), passage)
+            bodies = [(tie, with_variate(sides[0], body)) for tie, body in tied(sides[1:], signs)]
+            self._read_values(sides[0], bodies, passage)
 
     def _read_values(self, first: Node, bodies: list[tuple[Tie, Node]], passage: Passage) -> None:
         if bodies and (items := _enumerated(bodies[0][1])):
@@ -148,6 +161,9 @@ class Facts:
         self.add_value(Value(first, tuple(bodies), passage))
         if not bodies or bodies[-1][0] != "=":
             return
+        for at, (_, middle) in enumerate(bodies[:-1], 1):
+            if is_definable(middle, bodies[-1][1]) and not arguments(middle)[1]:
+                self.add_value(Value(middle, tuple(bodies[at:]), passage))
         last = bodies[-1][1]
         is_christening = passage.signs[-1].relation == "=:" or not is_named(first)
         if is_quantity(last) and is_christening and last not in self.values:
@@ -156,11 +172,11 @@ class Facts:
     def add_value(self, value: Value) -> None:
         at, target = value.passage.number, value.target
         body = value.bodies[-1][1] if value.bodies else None
+        if body and _is_inexact(body):
+            return
         self.values.add(target, at, value)
         for label in value.passage.labels:
             self.labelled.setdefault(label, []).append(value)
-        if body and _is_inexact(body):
-            return
         if is_definable(target, body):
             self.definitions.add(subject(target), at, value)
         elif body is not None and not contains(target, COMPUTATIONS):

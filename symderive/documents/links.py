@@ -93,7 +93,12 @@ class Linker:
         last = link.rights[0]
         if is_constant(last) and passage.cue & (Cue.SOLVES | Cue.ASSUMES) and trial.fails:
             return Finding("given", "a condition")
-        if is_quantity(last) and not self.scope.facts.values.before(last, passage.number):
+        is_new = last not in set(tree.walk(link.lefts[0]))
+        if (
+            is_new
+            and is_quantity(last)
+            and not self.scope.facts.values.before(last, passage.number)
+        ):
             if not trial.fails or trial.verdict.one_sided:
                 return Finding("given", "it gives the value a name")
         return self.up_to_constant(trial, tie) or weigh(trial, self.examiner)

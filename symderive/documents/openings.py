@@ -5,22 +5,30 @@ from __future__ import annotations
 from dataclasses import replace
 
 from symderive.documents import densities
-from symderive.documents.facts import COMPUTATIONS
+from symderive.documents.facts import COMPUTATIONS, is_definable
 from symderive.documents.findings import Finding, held
 from symderive.documents.links import INEQUALITIES, Linker, is_bound, stated_finding
 from symderive.documents.passages import Page, Passage
 from symderive.documents.phrases import Cue
 from symderive.documents.quantities import (
+    ZERO,
+    arguments,
     contains,
     is_constant,
     is_name,
     is_quantity,
+    size,
+    stem,
 )
 from symderive.documents.restatements import Restatements
 from symderive.documents.rewrites import Rewrites
-from symderive.documents.trials import Link, Trial
+from symderive.documents.trials import Link, Reading, Trial
 from symderive.documents.weighing import weigh
 from symderive.notation import tree
+from symderive.notation.tree import Node
+
+_OPERATORS = (*COMPUTATIONS, tree.Reduction)
+_TELLING_SIZE = 12
 
 
 class Openings:
@@ -46,11 +54,11 @@ class Openings:
         return self._equality(replace(link, ignoring=first if is_quantity(first) else None))
 
     def _law(self, link: Link) -> Finding:
-        pair = densities.conditional_law(link.lefts[0], link.rights[0], self.scope)
-        if pair:
-            varies = (tree.flat_name(pair[0].arguments[0]) or "",)
-            link = replace(link, lefts=pair[:1], relation="=", rights=pair[1:], varies=varies)
-            found = self._equality(replace(link, ignoring=pair[0]))
+        left, right = link.lefts[0], link.rights[0]
+        if density := densities.conditional_law(left, right, self.scope, link.passage.number):
+            varies = (tree.flat_name(density.arguments[0]) or "",)
+            link = replace(link, lefts=(density,), relation="=", varies=varies, ignoring=density)
+            found = self._equality(link)
             if found.holds or found.is_flagged:
                 return found
         return Finding("given", "a distribution")
@@ -68,6 +76,11 @@ class Openings:
 
     def _equality(self, link: Link) -> Finding:
         passage, left = link.passage, link.lefts[0]
+        if not is_quantity(left) and not contains(left, tree.Integral):
+            identity = self.examiner.trial(link, Reading(left, link.rights[0]))
+            if identity.holds:
+                self.scope.facts.settled.add(passage)
+                return held(identity)
         rewrite = self.rewrites.finding(passage) if link.relation == "=" else None
         if rewrite and rewrite.holds:
             return rewrite
@@ -130,8 +143,12 @@ class Openings:
         left, right, cue = link.lefts[0], link.rights[0], link.passage.cue
         if is_name(left) or is_name(right) and not contains(left, COMPUTATIONS):
             return None
+        if is_definable(left, right) and not any(_is_kin(left, v.target) for v in trial.used):
+            return None
         is_arithmetic = is_constant(left) and is_constant(right)
-        if (is_constant(left) or is_constant(right)) and not is_arithmetic:
+        is_value = contains(left, COMPUTATIONS) and not cue & (Cue.ASSUMES | Cue.SOLVES)
+        is_value &= right not in (ZERO, tree.one()) or _is_curvature(left) or not trial.verdict.free
+        if (is_constant(left) or is_constant(right)) and not (is_arithmetic or is_value):
             return None
         if cue & (Cue.ASSUMES | Cue.SOLVES) and not is_quantity(left):
             return None
@@ -140,4 +157,24 @@ class Openings:
         found = self.linker.up_to_constant(trial, "=") or weigh(trial, self.examiner)
         if self.rewrites.is_used_on(link.passage) and not is_quantity(left):
             return None
+        is_algebra = not (is_quantity(left) or is_arithmetic or contains(left, _OPERATORS))
+        if is_algebra and found.is_flagged and not cue & Cue.IDENTITY:
+            # A curve or a constraint looks like this too, but is seldom one edit from an identity.
+            length = size(left) + size(right)
+            if found.repair is None or trial.verdict.one_sided or length < _TELLING_SIZE:
+                reason = "it is no identity, though it may be a condition"
+                is_telling = length > 2 * _TELLING_SIZE and not trial.verdict.one_sided
+                return Finding("suspect", reason, trial) if is_telling else None
         return found if found.is_flagged or found.holds else None
+
+
+def _is_kin(call: Node, other: Node) -> bool:
+    """Whether `call` is a marginal or a conditional of the density `other`."""
+    is_wider = set(arguments(call)[0]) < set(arguments(other)[0])
+    return is_wider and stem(call) == stem(other)
+
+
+def _is_curvature(node: Node) -> bool:
+    """A first derivative is set to 0, but a second one is found to be."""
+    derivatives = (part for part in tree.walk(node) if isinstance(part, tree.Derivative))
+    return any(part.orders != (tree.one(),) for part in derivatives)

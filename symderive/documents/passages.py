@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from symderive.core.errors import Span
+from symderive.core.errors import InputError, Span
 from symderive.documents import phrases
 from symderive.documents.calls import Usage
 from symderive.documents.formats.blocks import Block, Math
 from symderive.documents.phrases import Cue
 from symderive.notation import statements, tree
+from symderive.notation.parser import parse
 from symderive.notation.tree import Node
 
 _OPENS_THEOREM = re.compile(r"\W*(?:theorem|lemma|proposition|corollary|claim)\b[^a-z]{2}", re.I)
@@ -135,7 +137,23 @@ def _places(blocks: Sequence[Block], words: Sequence[str]) -> Iterator[Place]:
 def _statements(math: Math) -> tuple[statements.Statement, ...]:
     display = statements.read_display(math.text)
     shared = [label for label in display.labels if len(display.labels) == 1]
-    return tuple(replace(one, labels=(*one.labels, *shared)) for one in display.statements)
+    return tuple(
+        replace(
+            one,
+            labels=(*one.labels, *shared),
+            sides=(*(_undangled(side, math) for side in one.sides[:-1]), one.sides[-1]),
+        )
+        for one in display.statements
+    )
+
+
+def _undangled(side: statements.Side, math: Math) -> statements.Side:
+    """A side that ends in a plus just before the next sign is read as far as it goes."""
+    start, end = side.span
+    if side.tree is None and math.text[start:end].endswith(("+", "-")):
+        with suppress(InputError):
+            return replace(side, tree=parse(math.text, "latex", Span(start, end - 1)), problem="")
+    return side
 
 
 def _side(side: statements.Side, math: Math, usage: Usage) -> Side:

@@ -16,6 +16,7 @@ class Cue(Flag):
     REWRITES = auto()
     IDENTITY = auto()
     SPECIAL = auto()
+    BECAUSE = auto()
     ROUGH = auto()
     DENIES = auto()
     UP_TO_CONSTANT = auto()
@@ -53,8 +54,12 @@ _CUES = {
     ),
     Cue.SPECIAL: _words(
         r"let|consider|take|choose|redefin\w+|cases?|example|instance|e\.g|in particular|special\w*|another|other|instead|now"
-        r"|similarly|likewise|analogous\w*|alternative\w*|whereas|under|at|unit|standard\w*"
-        r"|new|updat\w+|exercise|limit|versus|while|general\w*|simple\w*|without|second"
+        r"|similarly|likewise|analogous\w*|alternative\w*|whereas|under|at|unit|otherwise|else"
+        r"|new|updat\w+|exercise|limit|versus|while|without"
+    ),
+    Cue.BECAUSE: _words(
+        r"since|because|the fact|propert\w+|orthogonal\w*|orthonormal|uncorrelated|idempotent"
+        r"|commut\w+|unbiased|cent(?:e?red)|zero[- ]mean|mean zero|equal|same|identical\w*"
     ),
     Cue.ROUGH: _words(
         r"approx\w*|roughly|neglect\w*|ignor\w+|drop\w*|omit\w*|truncat\w+|asymptotic\w*|taylor"

@@ -19,7 +19,7 @@ from symderive.notation.tree import Apply, Node
 _RIVALS = 3
 _NEW_SETTING = Cue.SPECIAL | Cue.ASSUMES | Cue.ROUGH | Cue.DENIES
 # Shorter formulas than these differ by one edit whether or not they are meant to agree.
-_TELLING_SIZE = 7
+_TELLING_SIZE = 12
 
 
 class Restatements:
@@ -104,13 +104,13 @@ class Restatements:
         is_resumed = is_nearby(source, passage) and not (source.is_inline or passage.is_inline)
         if not trial.fails:
             return weigh(trial, self.examiner) if is_resumed else None
-        if min(size(link.lefts[0]), size(link.rights[0])) < _TELLING_SIZE:
+        if size(link.lefts[0]) + size(link.rights[0]) < _TELLING_SIZE and not _is_theorem(link):
             return None
         found = weigh(trial, self.examiner)
         if not found.is_flagged:
             return found if is_resumed else None
         reason = f"line {source.line} gives the same quantity another value"
-        if (passage.cue | source.cue & Cue.ASSUMES) & _NEW_SETTING:
+        if passage.cue & _NEW_SETTING or (source.cue & Cue.ASSUMES and not is_resumed):
             return Finding("undecided", f"{reason}, perhaps in another setting", trial)
         if found.status == "refuted" and found.repair:
             return replace(found, reason=reason)

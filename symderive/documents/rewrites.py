@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from symderive.checker.decide import WORK
 from symderive.checker.equations import same_solutions
-from symderive.checker.verdict import Verdict
 from symderive.documents.findings import Finding, held
 from symderive.documents.links import INEQUALITIES
 from symderive.documents.passages import Page, Passage
@@ -16,6 +16,7 @@ from symderive.documents.trials import Examiner, Link, Reading, Trial
 from symderive.notation import tree
 from symderive.notation.tree import Node
 
+_WORK = WORK // 3
 _LOOK_BACK = 8
 _JOINING_LEADS = ("", "so", "or", "hence", "thus", "i.e", "therefore")
 
@@ -48,8 +49,9 @@ def _equation(passage: Passage, is_premise: bool) -> Equation | None:
         return Equation(sides[0], signs[0], sides[1])
     if set(signs) != {"="}:
         return None
-    if is_premise and is_constant(sides[-1]):
-        return Equation(sides[-2], "=", sides[-1])
+    fixed = [side for side in sides if is_constant(side)]
+    if is_premise and len(fixed) == 1:
+        return Equation([side for side in sides if side not in fixed][-1], "=", fixed[0])
     return Equation(sides[0], "=", sides[-1 if is_premise or is_quantity(sides[1]) else 1])
 
 
@@ -122,6 +124,12 @@ class Rewrites:
         premise, result = _without_hats(premise, result)
         if 2 * len(premise.names & result.names) < len(premise.names | result.names):
             return None
+        if is_quantity(result.left) and not passage.is_implied:
+            # A quantity is solved for, or else simply given a value.
+            if result.left == premise.left or not stems(result.left) <= premise.names:
+                return None
+            if is_quantity(premise.left) and contains(result.left, tree.Apply):
+                return None
         link = Link((result.left,), result.relation, (result.right,), passage)
         sides = (premise.left, premise.right, result.left, result.right)
         scope = self.examiner.scope
@@ -136,10 +144,7 @@ class Rewrites:
         for sources in ((), tuple(values))[: 1 + bool(values)]:
             reading = Reading(result.left, result.right, sources, (*map(as_definition, sources),))
             context = scope.context(sides, passage, reading.definitions)
-            verdict = same_solutions(premise, result, context)
-            if verdict.status == "refuted" and not verdict.one_sided:
-                # Picking one of several roots is no mistake.
-                verdict = _better(verdict, same_solutions(result, premise, context))
+            verdict = same_solutions(premise, result, context, _WORK)
             if verdict.holds:
                 break
         return Rewrite(source, Trial(link, reading, context, verdict))
@@ -172,12 +177,16 @@ class Rewrites:
         if not (is_announced or in_run):
             return None
         reason = f"it does not follow from line {source.line}"
-        if trial.verdict.one_sided:
+        premise, result = _equation(source, True), _equation(passage, False)
+        only_loses = passage.lead == "⇔" and premise and result and result.names <= premise.names
+        only_loses = only_loses and result and not is_constant(result.right)
+        if trial.verdict.one_sided and not only_loses:
             return None
         others = [
             other
             for other in self._earlier(passage)
             if other is not source and not other.is_inline and not self.is_used_on(other)
+            if not is_quantity(other.sides[0].readings[0]) or other.math is passage.math
         ]
         if others or passage.signs[0].note:
             return Finding("suspect", f"{reason} alone", trial)
@@ -190,10 +199,6 @@ def _are_siblings(one: Passage, other: Passage) -> bool:
     return not other.is_implied and all(
         left and is_quantity(left) and contains(left, tree.Derivative) for left in lefts
     )
-
-
-def _better(verdict: Verdict, converse: Verdict) -> Verdict:
-    return converse if converse.holds else verdict
 
 
 def _unhatted(names: frozenset[str]) -> frozenset[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar, cast
 
-from symderive.documents.conventions import conventions
+from symderive.documents.conventions import conventions, supports
 from symderive.documents.facts import Facts, Stated, Value
 from symderive.documents.passages import Page, Passage
 from symderive.documents.phrases import Cue
@@ -26,7 +26,7 @@ def is_nearby(one: Passage, other: Passage, blocks: int = NEARBY_BLOCKS) -> bool
     return is_close and one.place.section == other.place.section
 
 
-def _explains(later: Passage, passage: Passage) -> bool:
+def explains(later: Passage, passage: Passage) -> bool:
     """Whether `later` is the "where ..." or the side condition of `passage`."""
     if later.math is passage.math:
         return bool(later.lead) or not any(sign.relation == "=" for sign in later.signs)
@@ -42,7 +42,7 @@ def ranked(facts: Timeline[Fact], subject: Hashable, passage: Passage) -> list[F
         is_local = source.place.section == passage.place.section
         if source.is_directive and is_earlier and is_local:
             return 0
-        if not is_earlier and _explains(source, passage):
+        if not is_earlier and explains(source, passage):
             return 1
         return 2 if is_earlier else 3 if is_local else 4
 
@@ -103,7 +103,9 @@ class Scope:
             for value in ranked(self.facts.definitions, name, passage):
                 source = value.passage
                 is_standing = source.cue & Cue.DEFINES and source.number < passage.number
-                if value.is_particular and is_nearby(source, passage, 40 if is_standing else 3):
+                is_before = source.number < passage.number or explains(source, passage)
+                is_near = is_nearby(source, passage, 40 if is_standing else NEARBY_BLOCKS)
+                if value.is_particular and is_before and is_near:
                     found.setdefault(value.target, value)
         return list(found.values())
 
@@ -138,13 +140,15 @@ class Scope:
         def of(kind: str) -> dict[str, tuple[Node, ...]]:
             return {_key(t.name): cast(tuple, t.value) for t in traits if t.kind == kind}
 
+        bounds = [cast(Node, trait.value[0]) for trait in traits if trait.kind == "bound"]
+        bounds += supports(everything)
         shapes = {name: Shape(sizes) for name, sizes in of("shape").items()}
         for name, structure in of("structure").items():
             rank = 1 if cast(Structure, structure) == "simplex" else 2
             sizes = shapes[name].sizes if name in shapes else (None,) * rank
             shapes[name] = Shape(sizes, cast(Structure, structure))
         return Context(
-            conditions=(*conditions, *(t.value[0] for t in traits if t.kind == "bound")),
+            conditions=(*conditions, *bounds),
             definitions=tuple(definitions),
             conventions=tuple(
                 one

@@ -53,6 +53,16 @@ def _repair(finding: Finding, right: Side) -> str | None:
     return _one_line(before + gap + middle + after)
 
 
+def _reason(finding: Finding) -> str:
+    """Why a step has its status. A repair of the left side is told here."""
+    repair, parts = finding.repair, [finding.reason]
+    if repair is not None:
+        parts.append(f"the slip is {repair.change}")
+    if repair is not None and repair.side == "left":
+        parts.append(f"it holds with {_one_line(repair.text)} on the left")
+    return "; ".join(filter(None, parts))
+
+
 def _common_length(one: str, other: str) -> int:
     differing = (k for k, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return next(differing, min(len(one), len(other)))
@@ -74,7 +84,7 @@ def document_step(passage: Passage, number: int, finding: Finding) -> DocumentSt
         source=math.written(span),
         latex=_one_line(math.text[slice(*span)]),
         reading="" if verdict is None else verdict.reading,
-        reason=finding.reason,
+        reason=_reason(finding),
         witness=witness and Counterexample((*witness.point.items(),), witness.left, witness.right),
         repair=_repair(finding, right),
         cell=passage.block.cell,

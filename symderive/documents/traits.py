@@ -23,7 +23,7 @@ class Trait(NamedTuple):
 _ADJECTIVES = {
     ("structure", "positive definite"): r"positive[- ]definite|(?:covariance|precision) matri",
     ("structure", "diagonal"): r"(?<![-\w])diagonal matri|^diagonal$",
-    ("structure", "orthogonal"): r"ortho(?:gon|norm)al matri|^orthonormal$",
+    ("structure", "orthogonal"): r"ortho(?:gon|norm)al matri|^orthonormal",
     ("structure", "symmetric"): r"(?<![-\w])symmetric|semi-?definite",
     ("structure", "simplex"): r"probability vector|(?:category|class) probabilities|simplex",
     ("random", ""): r"\brandom\b",

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from symderive.checker.decide import WORK, decide
 from symderive.checker.verdict import Verdict
 from symderive.documents import phrases
-from symderive.documents.conventions import is_customary, standard_meanings
+from symderive.documents.conventions import is_customary, standard_meanings, unstated_dimensions
 from symderive.documents.facts import Value, is_definable
 from symderive.documents.passages import Passage
 from symderive.documents.quantities import (
@@ -25,15 +26,16 @@ from symderive.documents.quantities import (
     stems,
     subject,
 )
-from symderive.documents.scope import Scope, as_definition, is_nearby, ranked
+from symderive.documents.scope import Scope, as_definition, explains, is_nearby, ranked
 from symderive.notation import tree
 from symderive.notation.printer import to_text
 from symderive.notation.tree import Node
-from symderive.reference.context import Context, Definition
+from symderive.reference.context import Assumption, Context, Definition, Shape
 
 _OTHER_READINGS = 3
 _OTHER_DEFINITIONS = 4
 _DERIVATIVES = (tree.Derivative, tree.Nabla)
+_MISFIT = re.compile("conform|must be square|an array stands")
 _CONSTRAINTS = 3
 _SUBSTITUTION_DEPTH = 3
 
@@ -65,20 +67,23 @@ class Reading:
     sources: tuple[Value, ...] = ()
     definitions: tuple[Definition, ...] = ()
     conditions: tuple[Node, ...] = ()
+    squares: tuple[tuple[str, Node], ...] = ()
 
 
 @dataclass(frozen=True)
 class Trial:
     """The reading that holds, or else the best informed one that the checker could decide.
 
-    `loose_ends` are facts that might bear on a failure but could not be brought to bear.
+    `loose_ends` are facts that might bear on a failure but could not be brought to bear. A
+    failure `is_partial` if the claim could not be decided with all of the page's definitions.
     """
 
     link: Link
     reading: Reading
     context: Context
     verdict: Verdict
-    loose_ends: tuple[Value, ...] = field(default=())
+    loose_ends: tuple[Value, ...] = ()
+    is_partial: bool = False
 
     @property
     def holds(self) -> bool:
@@ -129,7 +134,9 @@ class Examiner:
         sides = (reading.left, reading.right)
         context = self.scope.context(sides, link.passage, reading.definitions, reading.conditions)
         constants = context.constants | self._constants(reading)
-        return replace(context, varies=link.varies, constants=constants)
+        squares = {name: Shape((n, n), "positive definite") for name, n in reading.squares}
+        shapes = {**context.shapes, **squares}
+        return replace(context, varies=link.varies, constants=constants, shapes=shapes)
 
     def _constants(self, reading: Reading) -> frozenset[str]:
         """A K, C or Z that only one side has, and that the page never pins down, is unknown."""
@@ -145,6 +152,13 @@ class Examiner:
     def trial(self, link: Link, reading: Reading, work: int = WORK) -> Trial:
         context = self.context(link, reading)
         verdict = decide(reading.left, link.relation, reading.right, context, work)
+        if context.shapes and not verdict.holds and _MISFIT.search(verdict.reason):
+            # A name may have had another shape where its shape was stated.
+            context = replace(context, shapes={})
+            verdict = decide(reading.left, link.relation, reading.right, context, work)
+        has_limit = contains(reading.left, tree.Limit) or contains(reading.right, tree.Limit)
+        if has_limit and Assumption("converges") in verdict.unless:
+            verdict = replace(verdict, unless=())
         if verdict.unless and all(is_customary(one, link.passage) for one in verdict.unless):
             granted = " and ".join(map(str, verdict.unless))
             verdict = Verdict("confirmed", f"it holds given, as is usual, that {granted}")
@@ -163,19 +177,20 @@ class Examiner:
                     break
         failures = [trial for trial in reversed(trials) if trial.fails]
         best = min(failures, key=lambda trial: len(trial.verdict.one_sided), default=trials[-1])
-        loose = [] if trials[-1].fails else [v for v in informed.sources if v not in best.used]
+        loose: list[Value] = []
+        written = stems(link.lefts[0]) | stems(link.rights[0])
         rescues = self._rescues(link, informed)
-        if link.is_tentative and (best.verdict.one_sided or not best.fails):
-            rescues = islice(rescues, 0)
-        for reading in islice(rescues, 1 if trials[-1].is_exhausted else None):
+        is_hopeless = link.is_tentative and (best.verdict.one_sided or not best.fails)
+        effort = 0 if is_hopeless else 1 if trials[-1].is_exhausted else None if best.fails else 3
+        for reading in islice(rescues, effort):
             if reading not in tried:
                 tried.append(reading)
                 trial = self.trial(link, reading, WORK // 3)
                 if trial.holds:
                     return trial
-                if reading.conditions and not trial.fails:
+                if reading.conditions and not trial.fails and stems(*reading.conditions) <= written:
                     loose += reading.sources[-1:]
-        return replace(best, loose_ends=tuple(loose))
+        return replace(best, loose_ends=tuple(loose), is_partial=not trials[-1].fails)
 
     def defined(self, link: Link, left: Node, right: Node, fully: bool = True) -> Reading:
         """The trees under the nearest definitions: of all their names, or of the one-sided."""
@@ -183,14 +198,16 @@ class Examiner:
         values = [each[0] for each in rivals]
         if not any(contains(side, _DERIVATIVES) for side in (left, right)):
             values = [value for value in values if not is_conceptual(value)]
-        needed = [] if fully else _needed(values, left, right)
-        sources = tuple(values if fully else (value for value in values if value in needed))
+        values = [value for value in values if tree.flat_name(value.target) not in link.varies]
+        needed = _needed(values, left, right)
+        sources = tuple(v for v in values if v in needed or (fully and _stands(v, link.passage)))
         return Reading(left, right, sources, tuple(map(as_definition, reversed(sources))))
 
     def _informed(self, link: Link, left: Node, right: Node) -> Iterator[Reading]:
         """Readings that know more and more of the page."""
         known: list[Value] = []
-        if not (is_named(left) or contains(left, tree.Integral) or contains(right, tree.Integral)):
+        is_defining = is_named(left) and letter(left) not in stems(right)
+        if not (is_defining or contains(left, tree.Integral) or contains(right, tree.Integral)):
             yield Reading(left, right)
         for _ in range(_SUBSTITUTION_DEPTH + 1):
             for fully in (False, True):
@@ -229,7 +246,8 @@ class Examiner:
             return True
         if source.number > passage.number:
             return is_nearby(source, passage) and bool(source.cue & phrases.Cue.DEFINES)
-        return source.place.section == passage.place.section or is_quantity(value.target)
+        is_general = is_quantity(value.target) and not value.is_particular
+        return source.place.section == passage.place.section or is_general
 
     def is_identity(self, value: Value) -> bool:
         """Whether an equation holds whatever its names are, and so tells nothing about them."""
@@ -251,13 +269,12 @@ class Examiner:
         reached = frozenset[str]().union(*map(stems, nodes))
         if special := self.scope.particulars(reached, link.passage):
             yield _with(informed, special, map(as_definition, special))
-        defined = {one.target for one in informed.definitions}
+        for squares in unstated_dimensions(link.lefts[0], link.rights[0]):
+            yield replace(informed, squares=squares)
         for divisor in ("n - 1", "n"):
-            standard = [
-                one for one in standard_meanings(nodes, divisor) if one.target not in defined
-            ]
-            if standard:
+            if standard := standard_meanings(nodes, divisor):
                 yield _with(informed, (), standard)
+                yield Reading(link.lefts[0], link.rights[0], (), tuple(standard))
         written = self.defined(link, link.lefts[0], link.rights[0])
         for value in islice(self._constraints(link, names, reached), _CONSTRAINTS):
             condition = relation(value.target, "=", value.bodies[-1][1])
@@ -292,7 +309,7 @@ class Examiner:
             body = value.bodies[-1][1]
             is_relevant = stems(value.target) | stems(body) <= reached
             is_own = value.target in (link.ignoring, link.lefts[0])
-            is_own |= value.passage in facts.settled
+            is_own |= value.passage in facts.settled or isinstance(value.target, tree.Apply)
             if is_relevant and not is_own and not is_definable(value.target, body):
                 if self._may_use(value, link) and not self.is_identity(value):
                     yield value
@@ -311,21 +328,37 @@ def _with(reading: Reading, sources: Sequence[Value], definitions: Iterable[Defi
 
 
 def _needed(values: Sequence[Value], left: Node, right: Node) -> list[Value]:
-    """The definitions that bring the sides to the same names."""
+    """The fewest definitions that bring the sides to the same names, functions first."""
     sides = [_parts(left), _parts(right)]
+    derived = {subject(part.body) for part in sides[0] | sides[1] if isinstance(part, _DERIVATIVES)}
+    pending = sorted(values, key=lambda v: is_name(v.target) and subject(v.target) not in derived)
     needed: list[Value] = []
     while True:
         lonely = [set(map(subject, own - other)) for own, other in (sides, sides[::-1])]
-        found = [
-            v for v in values if v not in needed and subject(v.target) in lonely[0] | lonely[1]
-        ]
-        if not found:
+        name = next((n for v in pending if (n := subject(v.target)) in lonely[0] | lonely[1]), None)
+        if name is None:
             return needed
-        needed += found
-        for value in found:
+        for value in [value for value in pending if subject(value.target) == name]:
+            pending.remove(value)
+            needed.append(value)
             for side, names in zip(sides, lonely, strict=True):
-                if value.bodies and subject(value.target) in names:
+                if value.bodies and name in names and (value.target in side or _is_general(value)):
                     side |= _parts(value.bodies[-1][1])
+
+
+def _stands(value: Value, passage: Passage) -> bool:
+    """Whether a definition is in force even if nothing calls for it. A solution is not."""
+    source = value.passage
+    if source.number > passage.number:
+        return explains(source, passage)
+    return not source.cue & phrases.Cue.SOLVES or not isinstance(value.target, tree.Name)
+
+
+def _is_general(value: Value) -> bool:
+    """Whether a definition may speak of more than its very target, as that of f(x) or r_i does."""
+    target = value.target
+    is_indexed = isinstance(target, tree.Subscript) and set(map(stem, target.indices)) & {*"ijk"}
+    return bool(is_indexed) or not is_name(target)
 
 
 def is_conceptual(value: Value) -> bool:

@@ -5,49 +5,56 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 from symderive.checker.verdict import Repair
 from symderive.documents.conventions import customary_totals
-from symderive.documents.facts import COMPUTATIONS, is_moment
+from symderive.documents.facts import COMPUTATIONS
 from symderive.documents.findings import Finding, held
 from symderive.documents.phrases import Cue
-from symderive.documents.quantities import contains, is_constant, is_name, stem, stems
-from symderive.documents.scope import as_definition
-from symderive.documents.trials import Examiner, Trial
+from symderive.documents.quantities import (
+    contains,
+    is_constant,
+    is_name,
+    is_quantity,
+    letter,
+    replaced,
+    stem,
+    stems,
+    subject,
+)
+from symderive.documents.scope import as_definition, explains
+from symderive.documents.trials import Examiner, Reading, Trial
 from symderive.notation import tree
 from symderive.notation.printer import to_text
 from symderive.notation.tree import Node
+from symderive.reference.context import Assumption
 from symderive.repair.search import repair
 
-_EQUALITIES = ("=", "∝")
+_ONE_SYMBOL = re.compile("sign|number|exponent|^a factor|index|label|lost|rate")
+_CITATION = re.compile(r"\\\w*ref\{[^{}]*\}|\\(?:text|mathrm)|\d|\W")
 
 
 def _reached(side: Node, trial: Trial) -> list[Node]:
     """Every part of `side`, and of the definitions that it leads to."""
-    parts, pending = list(tree.walk(side)), list(trial.reading.definitions)
-    names = set(stems(side))
-    while hits := [one for one in pending if _subjects(one.target) & names and one.body]:
-        pending = [one for one in pending if one not in hits]
-        for body in (one.body for one in hits if one.body):
+    parts, names = list(tree.walk(side)), set(stems(side))
+    pending = {one.body: subject(one.target) for one in trial.reading.definitions if one.body}
+    while bodies := [body for body, name in pending.items() if name in names]:
+        for body in bodies:
+            del pending[body]
             parts += tree.walk(body)
             names |= stems(body)
     return parts
 
 
-def _subjects(target: Node) -> frozenset[str]:
-    return stems(target.head if isinstance(target, tree.Apply) else target)
-
-
 def _spellings(parts: Iterable[Node]) -> set[str]:
-    names = [part for part in parts if is_name(part)]
-    return {
-        spelling for name in names for spelling in (stem(name), tree.flat_name(name)) if spelling
-    }
+    spellings = (way(part) for part in parts if is_name(part) for way in (stem, tree.flat_name))
+    return set(filter(None, spellings))
 
 
 def _functions(parts: Iterable[Node]) -> set[str]:
     """The names that stand for functions: those that are called or differentiated."""
-    heads = []
+    heads: list[Node] = []
     for part in parts:
         if isinstance(part, tree.Apply):
             heads += tree.walk(part.head)
@@ -56,105 +63,215 @@ def _functions(parts: Iterable[Node]) -> set[str]:
     return _spellings(heads)
 
 
-def _lonely(trial: Trial) -> tuple[set[str], set[str]]:
-    """The one-sided names: those that nothing accounts for, and variables that merely drop out."""
-    left, right = (_reached(side, trial) for side in (trial.reading.left, trial.reading.right))
-    one_sided = set(trial.verdict.one_sided)
-    lost = one_sided & _spellings(left) - _spellings(right) - _functions(left)
-    return one_sided - lost, lost
-
-
-def mended(trial: Trial) -> Repair | None:
-    link, reading, context = trial.link, trial.reading, trial.context
-    if reading.right != link.rights[0]:
-        known = tuple(map(as_definition, trial.used))
-        context = replace(context, definitions=(*context.definitions, *known))
-    return repair(reading.left, link.relation, link.rights[0], context, link.passage.math.text)
+def _sets(parts: Iterable[Node]) -> set[str]:
+    domains = (part.domain for part in parts if isinstance(part, tree.Range))
+    return {to_text(domain) for domain in domains if domain and is_name(domain)}
 
 
 def _listed(names: Iterable[str]) -> str:
     return ", ".join(sorted(names))
 
 
-def _is_concrete(trial: Trial) -> bool:
-    """Whether all its names are plain numbers, which have no properties to leave unsaid."""
-    parts = [
-        part for side in (trial.reading.left, trial.reading.right) for part in _reached(side, trial)
-    ]
-    is_abstract = bool(trial.verdict.assumed and "arrays" in "".join(trial.verdict.assumed)) or any(
-        is_moment(part) or isinstance(part, tree.Transpose) for part in parts
-    )
-    return not is_abstract and not _functions(parts) & trial.verdict.free
+class Failure:
+    """A trial whose sides differ, and the evidence for and against its being a mistake.
+
+    `lost` names drop out on the way from left to right. `unknown` ones come from nowhere.
+    """
+
+    def __init__(self, trial: Trial, examiner: Examiner) -> None:
+        self.trial, self.link, self.examiner = trial, trial.link, examiner
+        left, right = (_reached(side, trial) for side in (trial.reading.left, trial.reading.right))
+        self.parts = left + right
+        one_sided = set(trial.verdict.one_sided) - self._dimensions()
+        self.lost = one_sided & _spellings(left) - _spellings(right) - _functions(left)
+        self.unknown = one_sided - self.lost | _sets(left) ^ _sets(right)
+
+    def _dimensions(self) -> set[str]:
+        """The names of sizes, which a side that is written with arrays need not show."""
+        sizes = [size for shape in self.trial.context.shapes.values() for size in shape.sizes]
+        if any(isinstance(part, tree.Transpose | tree.Norm) for part in self.parts):
+            sizes += [part.upper for part in self.parts if isinstance(part, tree.Range)]
+        return _spellings(size for size in sizes if size)
+
+    @cached_property
+    def repair(self) -> Repair | None:
+        link, reading, context = self.link, self.trial.reading, self.trial.context
+        if reading.right != link.rights[0]:
+            known = tuple(map(as_definition, self.trial.used))
+            context = replace(context, definitions=(*context.definitions, *known))
+        found = repair(reading.left, link.relation, link.rights[0], context, link.passage.math.text)
+        # What is asked for cannot be the slip, unless it has a stray sign.
+        if found and found.side == "left" and is_quantity(reading.left):
+            return found if re.search("sign|name", found.change) else None
+        return found
+
+    @property
+    def has_unknown_function(self) -> bool:
+        return bool(_functions(self.parts) & self.trial.verdict.free)
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the witness rests on a made-up distribution."""
+        return "probabilities" in str(self.trial.verdict.witness)
+
+    @property
+    def is_glaring(self) -> bool:
+        """Whether the repair changes one symbol."""
+        return self.repair is not None and bool(_ONE_SYMBOL.search(self.repair.change))
+
+    @property
+    def is_slip(self) -> bool:
+        """Whether the repair is of a kind that no unread reason would explain as well.
+
+        Terms vanish, and factors cancel, for reasons that are often given in words alone.
+        """
+        if self.repair is None:
+            return False
+        change, cue = self.repair.change, self.link.passage.cue
+        if self.is_glaring or (self.is_plain and contains(self.link.lefts[0], COMPUTATIONS)):
+            return True
+        if cue & (Cue.ASSUMES | Cue.SPECIAL | Cue.BECAUSE) and (self.lost or not self.is_plain):
+            return False
+        return "term" not in change and (change == "a name" or not self.lost)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is about plain numbers, which have no properties to leave unsaid."""
+        is_abstract = any(type(part) is tree.Transpose for part in self.parts) or self.is_random
+        has_arrays = any(note.startswith("arrays") for note in self.trial.verdict.assumed)
+        return not (is_abstract or has_arrays or self.has_unknown_function or self.trial.is_partial)
+
+    @property
+    def is_misprint(self) -> bool:
+        """Whether a one-sided name is nowhere else on the page, and stands for a known one."""
+        mentions = self.examiner.scope.facts.mentions
+        strays = self.unknown | self.lost
+        if len(strays) > 2 or len(self.trial.verdict.free) < 4:
+            return False
+        is_unique = any(mentions[name] == 1 for name in strays)
+        return is_unique and self.repair is not None and self.repair.change == "a name"
+
+    @property
+    def was_to_cancel(self) -> bool:
+        """Whether an unknown function on the left would cancel, but for one symbol."""
+        calls = [part for part in tree.walk(self.link.lefts[0]) if isinstance(part, tree.Apply)]
+        is_twice = all(sum(name in _functions([c]) for c in calls) > 1 for name in self.unknown)
+        is_gone = not self.unknown & _spellings(tree.walk(self.link.rights[0]))
+        return is_twice and is_gone and len(self.unknown) == 1 and self.repair is not None
+
+    @property
+    def is_out_of_context(self) -> bool:
+        """Whether words may have changed the setting since the things that it uses were said."""
+        passage, facts = self.link.passage, self.examiner.scope.facts
+        if passage.continues and passage.cue & (Cue.SPECIAL | Cue.ASSUMES):
+            return self.link.lefts[0] not in {side.tree for side in passage.sides}
+        return any(
+            value.passage.place.section != passage.place.section
+            and facts.values.around(value.target, value.passage.number)
+            and not contains(self.link.lefts[0], COMPUTATIONS)
+            for value in self.trial.used
+        )
+
+    def excuse(self) -> str:
+        """What else might make the step right."""
+        trial, link = self.trial, self.link
+        is_overruled = trial.verdict.unless == (Assumption("independent"),) and self.is_glaring
+        if trial.verdict.unless and not is_overruled:
+            return f"it holds if {' and '.join(map(str, trial.verdict.unless))}"
+        if trial.loose_ends:
+            return (
+                f"it may rest on line {trial.loose_ends[0].passage.line}, which could not be used"
+            )
+        if _CITATION.sub("", link.note):
+            return "it may rest on what is written over the sign"
+        is_inexact = isinstance(link.rights[0], tree.Sum) and link.relation == "="
+        if link.passage.cue & Cue.ROUGH and is_inexact and not _has_order(link.rights[0]):
+            return "it may be meant as an approximation"
+        for total in customary_totals((trial.reading.left, trial.reading.right)):
+            assuming = replace(trial.reading, conditions=(*trial.reading.conditions, total))
+            if self.examiner.trial(link, assuming).holds:
+                return f"it holds if {to_text(total)}"
+        return ""
+
+    def obstacle(self) -> str:
+        """Why the failure says nothing."""
+        link = self.link
+        if self.unknown and not (self.is_misprint or self.was_to_cancel):
+            return f"nothing that was read ties {_listed(self.unknown)} to the rest"
+        for source in (value.passage for value in self.trial.used):
+            is_later = source.number > link.passage.number and not explains(source, link.passage)
+            if is_later and not link.passage.place.in_theorem and not self.is_slip:
+                return f"it fails with line {source.line}, which may not apply here"
+        if link.relation not in ("=", "∝", "≈"):
+            return "the bound does not hold without further conditions"
+        if self.lost and is_constant(link.rights[0]) and not contains(link.lefts[0], COMPUTATIONS):
+            return "it is no identity, and its grounds were not read"
+        return ""
+
+    def finding(self) -> Finding:
+        trial = self.trial
+        if reason := self.obstacle():
+            return Finding("undecided", reason, trial)
+        if reason := self.excuse():
+            return Finding("suspect", reason, trial)
+        is_certain = self.is_plain and not self.lost and not self.is_out_of_context
+        if self.is_slip or (self.repair and is_certain):
+            return self.refuted()
+        doubted = [v.passage for v in trial.used if v.passage in self.examiner.scope.facts.doubted]
+        if doubted:
+            return Finding("undecided", f"it rests on line {doubted[0].line}, which is in doubt")
+        if is_certain or (self.is_plain and contains(self.link.lefts[0], COMPUTATIONS)):
+            return self.refuted()
+        if self.fails_without_matrices():
+            return self.refuted()
+        if self.lost:
+            reason = f"{_listed(self.lost)} drops out for a reason that was not read"
+            return Finding("undecided", reason, trial)
+        reason = "it holds only if its names have a property that was not read"
+        return Finding("undecided" if self.has_unknown_function else "suspect", reason, trial)
+
+    def fails_without_matrices(self) -> bool:
+        """Whether it fails with 1 for each matrix, which is symmetric, orthogonal and the rest."""
+        reading, link = self.trial.reading, self.link
+        is_explained = link.passage.cue & (Cue.BECAUSE | Cue.ASSUMES) or link.note or self.repair
+        if self.lost or self.is_random or self.has_unknown_function or is_explained:
+            return False
+        capitals = (p for p in self.parts if is_name(p) and (letter(p) or "")[:1].isupper())
+        ones = dict.fromkeys(capitals, tree.one())
+        sides = (replaced(side, ones) for side in (reading.left, reading.right))
+        trial = self.examiner.trial(link, Reading(*sides))
+        return trial.fails and not trial.verdict.unless and not self.is_out_of_context
+
+    def refuted(self, reason: str = "") -> Finding:
+        return Finding("refuted", reason or self.trial.verdict.reason, self.trial, self.repair)
 
 
-def _excuse(trial: Trial) -> str:
-    """What else might make a failing step right."""
-    link, passage = trial.link, trial.link.passage
-    if trial.verdict.unless:
-        return f"it holds if {' and '.join(map(str, trial.verdict.unless))}"
-    if trial.loose_ends:
-        return f"it may rest on line {trial.loose_ends[0].passage.line}, which could not be used"
-    if re.sub(r"\\\w*ref\{[^{}]*\}|\W", "", link.note):
-        return "it may rest on what is written over the sign"
-    if passage.cue & Cue.ROUGH and not contains(link.rights[0], tree.Call):
-        return "it may be meant as an approximation"
-    return ""
-
-
-def _unstated_total(trial: Trial, examiner: Examiner) -> Node | None:
-    """A sum whose customary value, such as 1 for weights, would make the step hold."""
-    reading = trial.reading
-    for condition in customary_totals((reading.left, reading.right)):
-        assuming = replace(reading, conditions=(*reading.conditions, condition))
-        if examiner.trial(trial.link, assuming).holds:
-            return condition
-    return None
+def _has_order(side: Node) -> bool:
+    return any(type(part) is tree.Call and part.function in ("O", "o") for part in tree.walk(side))
 
 
 def weigh(trial: Trial, examiner: Examiner) -> Finding:
     """The finding for a link whose author claims that it is an identity."""
     if trial.holds:
         return held(trial)
-    verdict, link = trial.verdict, trial.link
     if not trial.fails:
-        return Finding("undecided", verdict.reason, trial)
-    if link.passage.cue & Cue.DENIES and link.passage.is_inline:
+        return Finding("undecided", trial.verdict.reason, trial)
+    passage = trial.link.passage
+    if passage.cue & Cue.DENIES and (passage.is_inline or len(passage.signs) == 1):
         return Finding("given", "the text says that it does not hold")
-    unknown, lost = _lonely(trial)
-    if unknown:
-        return Finding(
-            "undecided", f"nothing on the page ties {_listed(unknown)} to the rest", trial
-        )
-    if link.relation not in (*_EQUALITIES, "≈"):
-        return Finding("undecided", "the bound fails without further conditions", trial)
-    if excuse := _excuse(trial):
-        return Finding("suspect", excuse, trial)
-    if lost and is_constant(link.rights[0]) and not contains(link.lefts[0], COMPUTATIONS):
-        return Finding("undecided", "it is no identity, and its grounds were not read", trial)
-    if total := _unstated_total(trial, examiner):
-        return Finding("suspect", f"it holds if {to_text(total)}", trial)
-    fix, is_concrete = mended(trial), _is_concrete(trial)
-    doubted = [value for value in trial.used if value.passage in examiner.scope.facts.doubted]
-    if doubted and not fix:
-        return Finding(
-            "undecided", f"it rests on line {doubted[0].passage.line}, which is in doubt"
-        )
-    # A term that is left out may be one that vanishes for a reason given in words.
-    is_slip = fix is not None and (fix.change != "a missing term" or (is_concrete and not lost))
-    if is_slip or (is_concrete and not lost):
-        return Finding(
-            "refuted", verdict.reason + f" [lost {_listed(lost)}; {fix and fix.change}]", trial, fix
-        )
-    if lost:
-        return Finding(
-            "undecided", f"{_listed(lost)} drops out for a reason that was not read", trial
-        )
-    return Finding("suspect", "it fails unless its names have a property that was not read", trial)
+    return Failure(trial, examiner).finding()
 
 
-def certain(found: Finding) -> Finding:
-    """`found`, once its neighbours have shown that its right side is the odd one out."""
+def odd_one_out(found: Finding, examiner: Examiner) -> Finding | None:
+    """`found` as a refutation, now that the sides before and after its right side agree."""
     if found.status == "refuted" or found.trial is None:
         return found
-    reason = "the sides before and after this one agree with each other"
-    return Finding("refuted", reason, found.trial, found.repair or mended(found.trial))
+    failure = Failure(found.trial, examiner)
+    # X may stand for any of X_1, X_2, ...
+    if failure.unknown & {name.partition("_")[0] for name in failure.lost}:
+        return None
+    if found.trial.verdict.unless or (
+        failure.unknown and not (len(failure.unknown) == 1 and failure.is_slip)
+    ):
+        return None
+    return failure.refuted("the sides before and after this one agree with each other")

@@ -167,7 +167,8 @@ class MarkdownScanner(Scanner):
         label = _LABEL.match(self.text, closing.end())
         after = label.end() if label else closing.end()
         line_end = self.line_start(self.line(after) + 1)
-        has_words_after = _WORD.search(self.text, after, min(line_end, after + _NEAR))
+        rest = self.text[after : min(line_end, after + _NEAR)]
+        has_words_after = _WORD.search(rest.partition("<!--")[0])
         if is_one_line and (follows_words or has_words_after) and not label:
             if mark[0] != "$$" and not re.search(r"[\\=^_]", self.text[start:end]):
                 return None
