@@ -66,6 +66,12 @@ def _sign_of_base(exponent: Expr, sign: int, scope: Scope) -> int:
     return 0 if is_integer(exponent, scope) else 1
 
 
+def log_by_primes(number: Expr) -> Expr:
+    """The log of a positive rational in logs of small primes, so that sums of such logs cancel."""
+    primes = sympy.factorrat(number, limit=100) if max(number.p, number.q) < 2**64 else {number: 1}
+    return Add(*(power * sympy.log(prime) for prime, power in primes.items()))
+
+
 def loggamma(argument: Expr) -> Expr:
     """log Γ, which SymPy would rewrite by the duplication formula at half a whole number."""
     argument = sympy.S(argument)

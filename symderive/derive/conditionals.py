@@ -18,6 +18,7 @@ from symderive.core.printing import to_text
 from symderive.core.problem import Data, Joint
 from symderive.core.rational import simplest, size
 from symderive.core.scope import Declaration, Scope
+from symderive.core.signs import side
 from symderive.derive.conditions import all_of, assuming
 from symderive.derive.distributions import Conditional, as_scalar
 from symderive.derive.integrals import mentions_variables, needless
@@ -28,6 +29,7 @@ from symderive.derive.kernels import free_and_varying
 from symderive.derive.marginals import in_plates, isolated
 from symderive.derive.matching import Match, in_statistics, match, square_steps
 from symderive.derive.tidy import exp_of, tidy
+from symderive.derive.values import beyond_the_data
 
 __all__ = ["Conditional", "conditional", "from_log_kernel"]
 
@@ -40,15 +42,22 @@ def conditional(joint: Joint, name: str) -> Conditional:
     if in_plates(joint, variable):
         from symderive.derive.plates import conditionals
 
-        return conditionals.conditional(joint, variable)
+        found: Conditional = conditionals.conditional(joint, variable)
+    else:
+        found = _of_scalar(joint, variable)
+    scope, requires = beyond_the_data(found.requires, found.scope, joint.data)
+    return replace(found, scope=scope, requires=requires)
+
+
+def _of_scalar(joint: Joint, variable: Declaration) -> Conditional:
     part = isolated(joint, variable)
     if part.task.integrand == 0:
         raise InputError("This density is 0 on all of its support.", "Check its indicators.")
     task = part.task.of(_varying(part.task))
     found = _with_transform(task, joint.data, part.conditions)
-    kept, relation = (found.log_kernel, "=+c") if joint.in_logs else (task.integrand, "∝")
-    claim = Claim(joint.expr, kept, found.scope, relation, found.requires)
-    first = [Step(f"Keep what depends on {name}", claim)] if joint.expr != kept else []
+    kept = found.log_kernel if joint.in_logs else task.integrand
+    claim = Claim(joint.expr, kept, found.scope, "=+c" if joint.in_logs else "∝", found.requires)
+    first = [Step(f"Keep what depends on {variable.name}", claim)] if joint.expr != kept else []
     return _after((*joint.steps, *first), found)
 
 
@@ -115,7 +124,12 @@ def _given_the_rest(task: Task) -> Scope:
 def _of(task: Task, data: Data, given: Basic) -> Conditional:
     scope = _given_the_rest(task)
     # Constant factors were dropped, so what is left may be negative throughout.
-    log_kernel = log_of(sympy.Abs(task.integrand, evaluate=False), scope)
+    magnitude = (
+        task.integrand
+        if side(task.integrand, scope) > 0
+        else sympy.Abs(task.integrand, evaluate=False)
+    )
+    log_kernel = log_of(magnitude, scope)
     unnamed = Conditional(task.support, scope, log_kernel, data=data, requires=given)
     count = task.upper - task.lower + 1
     if task.support.integer and (task.lower, task.upper) == (0, 1):
@@ -129,6 +143,8 @@ def _of(task: Task, data: Data, given: Basic) -> Conditional:
     converges = convergence(task)
     if task.support.integer and not count.is_infinite:
         return _named(unnamed, CATEGORICAL, {"p": _shares(task, count), "shift": task.lower})
+    claim = Claim(sympy.log(magnitude, evaluate=False), log_kernel, scope, "=+c", given)
+    unnamed = replace(unnamed, derivation=(Step("Take the log: no family has these terms", claim),))
     if converges is None:
         return unnamed
     return replace(unnamed, requires=all_of([given, converges], task.scope))

@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 from sympy import Expr, Mul, oo
 
 from symderive.codegen.kernel import compile_kernel
-from symderive.core.arrays import substitute
+from symderive.core.arrays import Indicator, substitute
 from symderive.core.errors import Unsupported
 from symderive.core.logs import log_of
 from symderive.core.problem import Data, Problem
@@ -63,10 +63,16 @@ def cubature(integral: sympy.Integral, scope: Scope, data: Data) -> tuple[Expr, 
 
     with np.errstate(all="ignore"):
         top, *others = _modes(kernel, log_f, len(names))
-        grid = _Grid(log_f, signs or (lambda _: float(sign)), top)
+        grid = _Grid(log_f, signs or (lambda _: float(sign)), top, _order(integral))
         total, error = grid.refined(others)
     scale = sympy.exp(sympy.Rational(top.height + np.linalg.slogdet(top.axes)[1]))
     return sympy.Rational(total) * scale, sympy.Rational(total + error) * scale
+
+
+def _order(integral: sympy.Integral) -> int:
+    if integral.has(Indicator, sympy.Piecewise, sympy.sign, sympy.floor, sympy.ceiling):
+        return 1
+    return 2 if integral.has(sympy.Abs, sympy.Max, sympy.Min) else 0
 
 
 def _on_the_line(
@@ -124,10 +130,15 @@ def _axes(kernel: Any, log_f: Function, centre: np.ndarray, height: float) -> np
 
 
 class _Grid:
-    """Points centre + axes · sinh(t), for t on a regular grid within `reach` along each axis."""
+    """Points centre + axes · sinh(t), for t on a regular grid within `reach` along each axis.
 
-    def __init__(self, log_f: Function, sign: Callable[[np.ndarray], Any], mode: Mode) -> None:
-        self.log_f, self.sign, self.mode = log_f, sign, mode
+    `order` is the power of the step to which the error falls, or 0 for a smooth integrand.
+    """
+
+    def __init__(
+        self, log_f: Function, sign: Callable[[np.ndarray], Any], mode: Mode, order: int
+    ) -> None:
+        self.log_f, self.sign, self.mode, self.order = log_f, sign, mode, order
         self.reach = np.full(len(mode.centre), 3.0)
 
     def _slabs(self, step: float) -> Iterator[np.ndarray]:
@@ -150,7 +161,7 @@ class _Grid:
         return total, mass, faces
 
     def _fits(self, step: float) -> bool:
-        return math.prod(2 * self.reach / step + 1) <= _MOST_POINTS and step > 1e-3
+        return math.prod(2 * self.reach / step + 1) <= _MOST_POINTS and step > 1e-5
 
     def _resolves(self, other: Mode, step: float) -> bool:
         place = np.linalg.solve(self.mode.axes, other.centre - self.mode.centre)
@@ -172,8 +183,10 @@ class _Grid:
             step, before, earlier = step / 2, total, change
             total, mass, faces = self.sums(step)
             change = abs(total - before)
-            # Two grids may agree by chance across a jump, which three seldom do.
-            error = max(change, earlier**2 / mass, _CLOSE * mass / 1000) + faces.sum() / step
+            # A smooth integrand doubles its digits at each halving, but across a jump the error
+            # only halves, and two grids may agree by chance.
+            floor = step**self.order * mass if self.order else earlier**2 / mass
+            error = max(change, floor, _CLOSE * mass / 1000) + faces.sum() / step
             if not all(self._resolves(other, step) for other in others):
                 error = math.inf
         if not error < _TOO_ROUGH * mass:

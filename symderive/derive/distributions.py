@@ -104,11 +104,13 @@ class Conditional(Derived):
 
     def mean(self) -> Basic:
         """The mean, as plain SymPy."""
-        return self._tidied(self.row.mean(self.arguments) if self._tabulated else self._moment(1))
+        if self.row and self.row.moments:
+            return self._tidied(self.row.mean(self.arguments))
+        return self._tidied(self._moment(1))
 
     def variance(self) -> Basic:
         """The variance, as plain SymPy."""
-        if self._tabulated:
+        if self.row and self.row.moments:
             return self._tidied(self.row.variance(self.arguments))
         return self._tidied(self._moment(2) - self._moment(1) ** 2)
 
@@ -164,6 +166,7 @@ class Conditional(Derived):
 
     def describe(self) -> list[Block]:
         conditions = conditions_block(self.requires, self.scope)
+        blocks: list[Block]
         if self.row is None:
             kernel = math(Math("log density = ", r"\log f = "), self.log_kernel, scope=self.scope)
             shown = math(kernel, Math(" + const", r" + \text{const}"))
@@ -172,10 +175,9 @@ class Conditional(Derived):
             law = distribution(self.row.name, self.arguments.items(), self.scope)
             subject = () if self.backward is None else (self.target, " ~ ")
             blocks = [math(*subject, law, scope=self.scope)]
-        transformed = [Text("but"), self.transformed.describe()[0]] if self.transformed else []
-        if transformed and self.row is not None:
-            transformed[0] = Text("that is,")
-        return [*blocks, *transformed, *conditions]
+        if self.transformed:
+            blocks += [Text("that is," if self.row else "but"), self.transformed.describe()[0]]
+        return [*blocks, *conditions]
 
     def to_dict(self) -> dict[str, Any]:
         shown = self.support.element if self.target is None else self.target
@@ -191,10 +193,6 @@ class Conditional(Derived):
     @property
     def _assumed(self) -> Scope:
         return assuming(self.scope, self.requires)
-
-    @property
-    def _tabulated(self) -> bool:
-        return self.row is not None and self.row.moments is not None
 
     def _plain(self, expr: Basic) -> Basic:
         return to_plain(expr, self.scope)

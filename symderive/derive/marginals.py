@@ -13,7 +13,7 @@ from sympy import Add, And, Basic, Expr, S, oo
 
 from symderive.core.arrays import Binder, Element, Indicator, parts
 from symderive.core.errors import Divergent, InputError, Unsupported
-from symderive.core.logs import log_of
+from symderive.core.logs import log_by_primes, log_of
 from symderive.core.printing import to_text
 from symderive.core.problem import Joint
 from symderive.core.rational import size
@@ -33,6 +33,7 @@ from symderive.derive.matching import match
 from symderive.derive.solving import solve_positive
 from symderive.derive.supports import solved_for
 from symderive.derive.tidy import exp_of
+from symderive.derive.values import beyond_the_data
 
 _MOST_DEAD_ENDS = 12
 
@@ -54,6 +55,9 @@ class Isolated(NamedTuple):
         expr = found.value
         if joint.in_logs:
             expr = self.outside + log_of(expr, assuming(scope, conditions))
+            constants = (each for each in expr.atoms(sympy.log) if each.args[0].is_Rational)
+            merged = expr.xreplace({each: log_by_primes(each.args[0]) for each in constants})
+            expr = min(expr, merged, key=size)
         return Joint(expr, scope, joint.in_logs, joint.data, conditions, joint.steps + found.steps)
 
 
@@ -144,7 +148,8 @@ def integrate(joint: Joint, names: Sequence[str], ask_sympy: bool = True) -> Joi
         if left:
             name, joint = _without_closed_form(joint, left, ask_sympy and len(left) == 1)
             left.remove(name)
-    return joint
+    scope, conditions = beyond_the_data(joint.conditions, joint.scope, joint.data)
+    return replace(joint, scope=scope, conditions=conditions)
 
 
 def integrate_in_place(joint: Joint) -> Joint:

@@ -9,9 +9,11 @@ import sympy
 from sympy import Basic, Expr, Mul, S
 
 from symderive.core.claims import Claim, Step
+from symderive.core.errors import LimitError
 from symderive.core.families.family import Family
 from symderive.core.families.statistics import LINEAR, LOG, SQUARE, Kernel, Reading
 from symderive.core.families.table import families
+from symderive.core.limits import EXACT_POWER
 from symderive.core.rational import simplest
 from symderive.derive.conditions import all_positive, assuming
 from symderive.derive.integration.task import Integrated, Solver, Task
@@ -74,9 +76,23 @@ def by_family(task: Task, _: Solver | None = None) -> Integrated | None:
     if (found := match(task)) is None:
         return None
     kernel, reading, conditions = found.kernel, found.reading, found.conditions
+    _check_powers(kernel)
     exponent = simplest(kernel.offset + reading.exponent)
-    value = _side_by_side(kernel.factor, reading.mass, exp_of(exponent))
+    value = _side_by_side(kernel.factor, reading.mass(), exp_of(exponent))
     return task.result(f"Use {found.family.rule}", value, conditions, _working(task, found))
+
+
+def _check_powers(kernel: Kernel) -> None:
+    """Refuse the factorials and powers that would take minutes to write out."""
+    for each, weight in kernel.terms.items():
+        power = (
+            each.slots[0] if each.kind == "loggamma" else weight if "log" in each.kind else S.One
+        )
+        if power.is_Rational and abs(power) > EXACT_POWER:
+            raise LimitError(
+                f"An exact integral takes powers and counts up to {EXACT_POWER:,}.",
+                f"Write a name in place of {abs(power)}, and give its value with .given(...).",
+            )
 
 
 def _side_by_side(*exprs: Expr) -> Expr:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from itertools import permutations
 from typing import Any
 
@@ -93,7 +94,7 @@ class _Reader:
             if found is not None and all(found[each].is_integer for each in self.integers):
                 needs += [substitute(each, found) for each in self.needs]
                 parameters = {old.name: found[new] for old, new in self.unknowns.items()}
-                return Reading(parameters, substitute(self.mass, found), tuple(needs))
+                return Reading(parameters, partial(substitute, self.mass, found), tuple(needs))
         return None
 
     def _pairings(self, kernel: Kernel) -> Iterator[list[tuple[Expr, Expr]]]:
@@ -111,9 +112,8 @@ class _Reader:
                         for a, b in zip(own.slots, other.slots, strict=True)
                         for p in _aligned(a, b)
                     )
-                sides += [
-                    (w, kernel.terms.get(pairs.get(s), S.Zero)) for s, w in self.own.terms.items()
-                ]  # type: ignore[arg-type]
+                weights = {own: kernel.terms[other] for own, other in pairs.items()}
+                sides += [(w, weights.get(own, S.Zero)) for own, w in self.own.terms.items()]
                 yield [(self._masked(own), other) for own, other in sides]
 
 
@@ -145,7 +145,7 @@ def _solved(
             own = substitute(equation[0], found)
             open_ = own.free_symbols & unknowns
             if len(open_) == 1 and not equation[1].has(PLACEHOLDER):
-                value = _isolated(own, equation[1], *open_, needs)
+                value = _isolated(own, equation[1], next(iter(open_)), needs)
                 if value is not None and not value.has(S.ComplexInfinity, S.NaN, S.ImaginaryUnit):
                     found[open_.pop()] = value
                     left.remove(equation)

@@ -23,13 +23,12 @@ from symderive.derive.integrals import left_standing, mentions_variables
 from symderive.derive.integration.ends import convergence
 from symderive.derive.marginals import easiest_first, in_closed_form, isolated
 from symderive.derive.results import Derived
-from symderive.derive.values import missing_names, value_of
+from symderive.derive.values import beyond_the_data
 
 Status = Literal["proper", "conditional", "improper", "undecided"]
 
 _MOST_VARIABLES_QUICKLY = 4
 _LARGEST, _LARGEST_QUICKLY = 800, 150
-_ROUNDING = 1e-10
 
 # These densities are bounded whatever their location is.
 _LOCATIONS = {
@@ -116,23 +115,17 @@ def _known_numbers(data: Data) -> Iterator[Basic]:
 
 
 def _with_data(verdict: Propriety, data: Data) -> Propriety:
-    """Drop the conditions that the data meet. Rounding may hide that they only just fail."""
-    if verdict.status != "conditional" or missing_names(verdict.requires, verdict.scope, data):
+    if verdict.status != "conditional":
         return verdict
-    for part in sympy.And.make_args(verdict.requires):
-        if not part.is_Relational:
-            return verdict
-        terms = [
-            value_of(each, verdict.scope, data, {}) for each in Add.make_args(part.lhs - part.rhs)
-        ]
-        if abs(sum(terms)) <= _ROUNDING * sum(map(abs, terms)) or not part.func(sum(terms), 0):
-            return verdict
+    scope, requires = beyond_the_data(verdict.requires, verdict.scope, data)
+    if requires is not S.true:
+        return replace(verdict, scope=scope, requires=requires)
     reason = "Each integral in turn converges, for these data."
-    return replace(verdict, status="proper", reason=reason, requires=S.true)
+    return replace(verdict, status="proper", reason=reason, requires=requires)
 
 
 def by_integration(joint: Joint, largest: int = _LARGEST) -> Propriety:
-    scope, left, doubts = joint.scope, list(joint.scope.names), []
+    scope, left, doubts = joint.scope, list(joint.scope.names), list[str]()
     try:
         while left:
             joint, left = in_closed_form(joint, left, largest)

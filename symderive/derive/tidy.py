@@ -27,7 +27,7 @@ Powers = list[tuple[Expr, Expr]]
 def exp_of(log: Expr) -> Expr:
     """exp(log), with each multiple of a log written as a power."""
     powers, rest = [], []
-    for term in Add.make_args(log):
+    for term in (each for whole in Add.make_args(log) for each in _by_logs(whole)):
         logs = [f for f in Mul.make_args(term) if isinstance(f, sympy.log | sympy.loggamma)]
         if len(logs) != 1:
             rest.append(term)
@@ -38,6 +38,19 @@ def exp_of(log: Expr) -> Expr:
     exponent = Add(*rest)
     plain = sympy.exp(exponent, evaluate=exponent.is_number or exponent.has(sympy.log))
     return Mul(*powers, plain) if powers else plain
+
+
+def _by_logs(term: Expr) -> list[Expr]:
+    """A multiple of a sum of logs, as the multiples of each."""
+    sums = [f for f in Mul.make_args(term) if f.is_Add and any(map(_is_log, f.args))]
+    if len(sums) != 1 or _is_log(term):
+        return [term]
+    weight = Mul(*(f for f in Mul.make_args(term) if f is not sums[0]))
+    return [weight * each for each in sums[0].args]
+
+
+def _is_log(term: Expr) -> bool:
+    return any(isinstance(factor, sympy.log) for factor in Mul.make_args(term))
 
 
 def settled(expr: Expr, scope: Scope) -> Expr:
@@ -224,13 +237,15 @@ def _with_shared_atoms(expr: Expr, scope: Scope) -> Expr:
                 gammas[_fractional(arg)].add(arg)
         elif part.is_Pow and not part.exp.is_Rational and not is_integer(part.exp, Scope()):
             powers[part.base, _fractional(part.exp)].add(part)
-    lowest = {key: min(args, key=lambda arg: arg - key) for key, args in gammas.items()}
+    masks: dict[Expr, Expr] = defaultdict(sympy.Dummy)
 
     def by_lowest(arg: Expr) -> Expr:
-        start = lowest[_fractional(arg)]
-        if arg - start > _LONGEST_RISE:
-            return sympy.gamma(arg)
-        return Mul(sympy.gamma(start), *(start + step for step in range(arg - start)))
+        near = (each for each in gammas[_fractional(arg)] if 0 <= arg - each <= _LONGEST_RISE)
+        start = min(near, key=lambda each: each - arg)
+        # A large factorial is never written out: the rewriting is kept only if it cancels.
+        large = start.is_Rational and start > _LARGEST_EXACT_GAMMA
+        rise = (start + step for step in range(arg - start))
+        return Mul(masks[start] if large else sympy.gamma(start), *rise)
 
     changes: dict[Expr, Expr] = {}
     relatives = [part for part in found if as_gammas(part)]
@@ -240,7 +255,8 @@ def _with_shared_atoms(expr: Expr, scope: Scope) -> Expr:
     for (base, exponent), members in powers.items():
         for part in members if len(members) > 1 else ():
             changes[part] = Mul(base**exponent, base ** (part.exp - exponent))
-    return expr.xreplace(changes)
+    related = expr.xreplace(changes)
+    return expr if related.has(*masks.values()) else related
 
 
 def _fractional(expr: Expr) -> Expr:

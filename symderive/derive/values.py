@@ -25,6 +25,7 @@ Known = dict[str, Any]
 
 _DIGITS, _ROUGH_DIGITS = 15, 12
 _DEEPEST_IN_BALLS = 2
+_ROUNDING = 1e-12
 
 
 def _is_standing(part: Basic) -> bool:
@@ -216,7 +217,7 @@ def estimate(expr: Basic, scope: Scope, data: Data) -> tuple[Any, Any]:
 
 def _holds(condition: Basic, scope: Scope, known: Known) -> Any:
     if isinstance(condition, sympy.AppliedPredicate):  # That a matrix is positive definite.
-        return np.linalg.eigvalsh(_value(*condition.arguments, scope, known)).min(axis=-1) > 0
+        return np.linalg.eigvalsh(_value(condition.arguments[0], scope, known)).min(axis=-1) > 0
     return np.asarray(_value(Indicator(condition), scope, known)) == 1
 
 
@@ -244,6 +245,25 @@ def check_point(
     return known
 
 
+def beyond_the_data(conditions: Basic, scope: Scope, data: Data) -> tuple[Scope, Basic]:
+    """The scope with the conditions that the data clearly meet as facts, and the other ones."""
+
+    def is_met(part: Basic) -> bool:
+        if not part.is_Relational or not is_closed(part) or missing_names(part, scope, data):
+            return False
+        terms = [
+            value_of(each, scope, data, {}) for each in sympy.Add.make_args(part.lhs - part.rhs)
+        ]
+        clear = abs(sum(terms)) > _ROUNDING * sum(map(abs, terms))
+        return clear and bool(part.func(sum(terms), 0))
+
+    if not data.values:
+        return scope, conditions
+    met = list(filter(is_met, sympy.And.make_args(conditions)))
+    others = (part for part in sympy.And.make_args(conditions) if part not in met)
+    return assuming(scope, *met), sympy.And(*others)
+
+
 def frozen(
     log: Expr, support: Declaration, scope: Scope, data: Data, values: Mapping[str, Any]
 ) -> Any:
@@ -262,9 +282,9 @@ def frozen(
     fixed = _as_data(varying, scope, known)
     problem = Problem(varying, Scope((replace(support, integer=False),), others), fixed)
     kernel = compile_kernel(problem, "numpy")
-    ends = (_value(end, scope, known) for end in (support.lower, support.upper))
+    lower, upper = (_value(end, scope, known) for end in (support.lower, support.upper))
     return by_inversion(
-        lambda x: kernel(np.asarray(x)[..., None]) + constant, *ends, support.integer
+        lambda x: kernel(np.asarray(x)[..., None]) + constant, lower, upper, support.integer
     )
 
 

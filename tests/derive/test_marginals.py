@@ -30,7 +30,7 @@ def test_a_wrong_rule_is_caught_by_the_checker(monkeypatch):
 
     def doubled(kernel):
         found = gamma.read(kernel)
-        return found and found._replace(mass=2 * found.mass)
+        return found and found._replace(mass=lambda: 2 * found.mass())
 
     monkeypatch.setitem(table._ROWS, "Gamma", replace(gamma, read=doubled))
     assert LECTURE.integrate("x").verify().status == "refuted"

@@ -69,3 +69,19 @@ def test_the_expectation_of_an_indicator_is_a_probability(event, probability):
 
 def test_an_event_that_a_parameter_could_empty_gives_a_condition():
     assert sd.Density("exp(-x)", "x > 0").expectation("indicator(x < a)").conditions == (a > 0)
+
+
+def test_large_counts_cancel_without_being_written_out():
+    assert sd.Density("p^241945 (1 - p)^251527", "0 < p < 1").mean("p").expr == sympy.Rational(
+        241946, 493474
+    )
+    huge = sd.Density("x^1000000000 exp(-x)", "x > 0")
+    assert huge.conditional("x").mean() == 1000000001
+    with pytest.raises(sd.LimitError, match="given"):
+        huge.normalizer()
+
+
+def test_conditions_that_the_data_meet_are_not_repeated():
+    model = sd.model("over s > 0\ny[i] ~ Normal(0, sd=s)")
+    assert model.integrate("s").conditions != sympy.true
+    assert model.given(y=[1, 2, 3]).integrate("s").conditions == sympy.true

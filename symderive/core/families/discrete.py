@@ -45,7 +45,7 @@ def _read_binomial(kernel: Kernel) -> Reading | None:
     if not found or found[1:] != (-1, -1):
         return None
     odds = exp(found[0])
-    return Reading({"n": n, "p": odds / (1 + odds)}, (1 + odds) ** n / factorial(n))
+    return Reading({"n": n, "p": odds / (1 + odds)}, lambda: (1 + odds) ** n / factorial(n))
 
 
 BINOMIAL = Family(
@@ -65,7 +65,7 @@ def _read_poisson(kernel: Kernel) -> Reading | None:
     found = on_half_line(kernel, LINEAR, LOG_FACTORIAL)
     if not found or found[1] != -1:
         return None
-    return Reading({"rate": exp(found[0])}, exp(exp(found[0])))
+    return Reading({"rate": exp(found[0])}, lambda: exp(exp(found[0])))
 
 
 POISSON = Family(
@@ -92,7 +92,7 @@ def _read_negative_binomial(kernel: Kernel) -> Reading | None:
     if not (found and found[0]):
         return None
     p = 1 - exp(found[0])
-    return Reading({"successes": successes, "p": p}, gamma(successes) * p**-successes)
+    return Reading({"successes": successes, "p": p}, lambda: gamma(successes) * p**-successes)
 
 
 # The number of failures before the last of the successes, each of probability p.
@@ -127,6 +127,8 @@ def _categorical_log_pdf(x: Expr, p: Basic) -> Expr:
 
 
 def _categorical_moments(p: Basic) -> tuple[Expr, Expr]:
+    first: Expr
+    second: Expr
     if isinstance(p, Tabulated):
         k = fresh_index("k", names_in(p))
         first, second = (Total(k**order * p.at(k), k, 0, _count(p) - 1) for order in (1, 2))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 import sympy
 from sympy import Basic, Expr, S, oo
 
@@ -149,7 +150,7 @@ class Family:
         if self.sampler is None:
             return self.to_scipy(numbers).rvs(size=size, random_state=rng)
         own, shift = self._numeric(numbers)
-        return self.sampler(rng, size, **own) + shift
+        return self.sampler(rng, size, **own) + (np.int64(shift) if self.discrete else shift)
 
     def _moments(self, own: Parameters) -> tuple[Basic, Basic]:
         if self.moments is None:

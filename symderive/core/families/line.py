@@ -58,8 +58,8 @@ def normal_log_pdf(x: Expr, mean: Expr, variance: Expr) -> Expr:
 def gaussian(linear: Expr, square: Expr) -> Reading:
     """The Normal that is exp(linear·x + square·x²)."""
     centre, height = completed(-2 * square, linear)
-    mass = sqrt(pi) / sqrt(-square)
-    return Reading({"mean": centre, "variance": -1 / square / 2}, mass, (-square,), height)
+    p = {"mean": centre, "variance": -1 / square / 2}
+    return Reading(p, lambda: sqrt(pi) / sqrt(-square), (-square,), height)
 
 
 def _is_whole_line(kernel: Kernel) -> bool:
@@ -119,7 +119,7 @@ def _read_truncated_normal(kernel: Kernel) -> Reading | None:
     whole, mass, needs, height = gaussian(*found)
     p = {"location": whole["mean"], "scale": sqrt(whole["variance"])}
     p |= {"lower": kernel.lower, "upper": kernel.upper}
-    return Reading(p, mass * _normal_share(**p), needs, height)
+    return Reading(p, lambda: mass() * _normal_share(**p), needs, height)
 
 
 _SD = Parameter(
@@ -154,7 +154,10 @@ def _read_student(kernel: Kernel) -> Reading | None:
     df = 2 * power - 1
     if df.is_number and not df.is_positive:
         return None
-    mass = sqrt(pi) * gamma(power - S.Half) / gamma(power) * spread ** (S.Half - power)
+
+    def mass() -> Expr:
+        return sqrt(pi) * gamma(power - S.Half) / gamma(power) * spread ** (S.Half - power)
+
     return Reading({"df": df, "location": centre, "scale": sqrt(spread / df)}, mass, (df, spread))
 
 
@@ -177,7 +180,7 @@ def _read_laplace(kernel: Kernel) -> Reading | None:
     distance = kernel.find("distance")
     if not (distance and (found := kernel.only(distance)) and _is_whole_line(kernel)):
         return None
-    return Reading({"location": distance.slots[0], "scale": -1 / found[0]}, -2 / found[0])
+    return Reading({"location": distance.slots[0], "scale": -1 / found[0]}, lambda: -2 / found[0])
 
 
 LAPLACE = Family(
@@ -195,7 +198,9 @@ LAPLACE = Family(
 def _read_uniform(kernel: Kernel) -> Reading | None:
     if kernel.terms or not _is_bounded(kernel):
         return None
-    return Reading({"lower": kernel.lower, "upper": kernel.upper}, kernel.upper - kernel.lower)
+    return Reading(
+        {"lower": kernel.lower, "upper": kernel.upper}, lambda: kernel.upper - kernel.lower
+    )
 
 
 UNIFORM = Family(
@@ -216,8 +221,8 @@ def _read_beta(kernel: Kernel) -> Reading | None:
     if not (found and _is_bounded(kernel)):
         return None
     a, b = found[0] + 1, found[1] + 1
-    mass = beta(a, b, evaluate=False) * (upper - lower) ** (a + b - 1)
-    return Reading({"a": a, "b": b, "lower": lower, "upper": upper}, mass)
+    p = {"a": a, "b": b, "lower": lower, "upper": upper}
+    return Reading(p, lambda: beta(a, b, evaluate=False) * (upper - lower) ** (a + b - 1))
 
 
 BETA = Family(
@@ -259,7 +264,7 @@ def _read_von_mises(kernel: Kernel) -> Reading | None:
     else:
         concentration, location = sqrt(found[0] ** 2 + found[1] ** 2), atan2(found[1], found[0])
     p = {"location": location, "concentration": concentration, "lower": kernel.lower}
-    return Reading(p, 2 * pi * besseli(0, concentration), ())
+    return Reading(p, lambda: 2 * pi * besseli(0, concentration), ())
 
 
 def _draw_von_mises(rng: Any, size: Any, location: Any, concentration: Any, lower: Any) -> Any:

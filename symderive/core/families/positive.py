@@ -63,7 +63,7 @@ def _read_gamma(kernel: Kernel) -> Reading | None:
     if not (found := on_half_line(kernel, LOG, LINEAR)):
         return None
     shape, rate = found[0] + 1, -found[1]
-    return Reading({"shape": shape, "rate": rate}, gamma(shape) * rate**-shape)
+    return Reading({"shape": shape, "rate": rate}, lambda: gamma(shape) * rate**-shape)
 
 
 GAMMA = Family(
@@ -97,7 +97,7 @@ def _read_truncated_gamma(kernel: Kernel) -> Reading | None:
         return None
     p = {"shape": found[0] + 1, "rate": -found[1], "lower": kernel.lower, "upper": kernel.upper}
     needs = p["shape"], p["rate"], kernel.lower or S.One
-    return Reading(p, incomplete_gamma(**p), needs)
+    return Reading(p, lambda: incomplete_gamma(**p), needs)
 
 
 @cache
@@ -158,7 +158,7 @@ def _read_inverse_gamma(kernel: Kernel) -> Reading | None:
     if not (found := on_half_line(kernel, LOG, RECIPROCAL)):
         return None
     shape, scale = -found[0] - 1, -found[1]
-    return Reading({"shape": shape, "scale": scale}, gamma(shape) * scale**-shape)
+    return Reading({"shape": shape, "scale": scale}, lambda: gamma(shape) * scale**-shape)
 
 
 INVERSE_GAMMA = Family(
@@ -206,7 +206,7 @@ def _read_pareto(kernel: Kernel) -> Reading | None:
     if not (found and found[0] and kernel.upper is oo) or kernel.lower == 0:
         return None
     shape = -found[0] - 1
-    return Reading({"shape": shape, "scale": kernel.lower}, kernel.lower**-shape / shape)
+    return Reading({"shape": shape, "scale": kernel.lower}, lambda: kernel.lower**-shape / shape)
 
 
 PARETO = Family(
@@ -233,7 +233,7 @@ def _read_beta_prime(kernel: Kernel) -> Reading | None:
     if not (pole and pole.slots[1] == 1 and (found := on_half_line(kernel, LOG, pole))):
         return None
     a, b, scale = found[0] + 1, -found[0] - found[1] - 1, -pole.slots[0]
-    return Reading({"a": a, "b": b, "scale": scale}, beta(a, b, evaluate=False) * scale**-b)
+    return Reading({"a": a, "b": b, "scale": scale}, lambda: beta(a, b, evaluate=False) * scale**-b)
 
 
 BETA_PRIME = Family(
@@ -261,7 +261,7 @@ def _read_weibull(kernel: Kernel) -> Reading | None:
     if (found[0] + 1 - shape).expand() != 0:
         return None
     return Reading(
-        {"shape": shape, "scale": rate ** (-1 / shape)}, 1 / (shape * rate), (shape, rate)
+        {"shape": shape, "scale": rate ** (-1 / shape)}, lambda: 1 / (shape * rate), (shape, rate)
     )
 
 
@@ -288,7 +288,7 @@ def _read_inverse_gaussian(kernel: Kernel) -> Reading | None:
         return None
     rate, scale = -found[1], -found[2]
     p = {"mean": sqrt(scale / rate), "shape": 2 * scale}
-    return Reading(p, sqrt(pi) / sqrt(scale), (rate, scale), -2 * sqrt(rate * scale))
+    return Reading(p, lambda: sqrt(pi) / sqrt(scale), (rate, scale), -2 * sqrt(rate * scale))
 
 
 INVERSE_GAUSSIAN = Family(
@@ -318,7 +318,7 @@ def _read_generalized(kernel: Kernel) -> Reading | None:
     if not (found := on_half_line(kernel, LOG, LINEAR, RECIPROCAL)):
         return None
     p = {"p": found[0] + 1, "a": -2 * found[1], "b": -2 * found[2]}
-    return Reading(p, _bessel_mass(**p))
+    return Reading(p, lambda: _bessel_mass(**p))
 
 
 GENERALIZED_INVERSE_GAUSSIAN = Family(

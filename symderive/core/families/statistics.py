@@ -81,11 +81,12 @@ class Kernel:
 class Reading(NamedTuple):
     """A family's parameters for a kernel, and the kernel's integral or sum without the constants.
 
-    That is `mass` times exp(`exponent`), which is apart so that it can cancel against the offset.
+    That is ``mass()`` times exp(`exponent`), which is apart so that it can cancel against the
+    offset. The mass is found only on demand, since it may be the factorial of a large count.
     `needs` are what must be positive, where the parameters' own constraints do not say it plainly.
     """
 
     parameters: dict[str, Expr]
-    mass: Expr
+    mass: Callable[[], Expr]
     needs: tuple[Expr, ...] | None = None
     exponent: Expr = S.Zero

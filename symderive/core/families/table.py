@@ -64,7 +64,7 @@ def bind(
     usage = f"Write {_usage(row)}."
     if len(args) > len(row.parameters):
         raise InputError(f"{name} is given too many parameters.", usage)
-    found = {}
+    found: dict[str, Basic] = {}
     for parameter, value in zip(row.parameters, args, strict=False):
         if parameter.named:
             reason = "it is optional" if parameter.default is not None else "textbooks disagree"

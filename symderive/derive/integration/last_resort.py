@@ -27,7 +27,7 @@ _UNWANTED = (
 def candidate(
     integrand: Expr, limits: tuple[Expr, Expr, Expr], discrete: bool, converges: bool
 ) -> Expr:
-    """Runs in the worker. Where the task converges, the first of several cases is the generic one."""
+    """Runs in the worker. If the task converges, the first of several cases is the usual one."""
     if discrete:
         found = sympy.summation(integrand, limits)
     else:

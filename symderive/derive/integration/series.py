@@ -9,6 +9,7 @@ import sympy
 from sympy import Expr, S, oo
 
 from symderive.core.inequalities import NEGATIVE, POSITIVE, ZERO
+from symderive.core.logs import log_by_primes
 from symderive.core.rational import simplest
 from symderive.core.scope import Scope
 from symderive.core.signs import is_integer, side, signs
@@ -138,8 +139,7 @@ class Arithmetic:
         if value == 0:
             raise Unknown
         if value.is_Rational:
-            primes = sympy.factorrat(abs(value), limit=100).items()
-            return constant(sympy.Add(*(power * sympy.log(prime) for prime, power in primes)))
+            return constant(log_by_primes(abs(value)))
         sign = side(value, self.scope)
         return constant(sympy.log(sign * value if sign else abs(value)))
 

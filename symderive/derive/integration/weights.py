@@ -46,7 +46,7 @@ def by_parts(task: Task, solve: Solver) -> Integrated | None:
         return None
     if q[1] and len(rows) == 1:
         return None
-    boundary, left = _reduced(rows, *q, task.x)
+    boundary, left = _reduced(rows, q[0], q[1], task.x)
     decay = [
         -(q[1] or way * q[0]) for end, way in ((task.lower, -1), (task.upper, 1)) if end.is_infinite
     ]
