@@ -144,7 +144,8 @@ def _is_linear(side: Term) -> bool:
     return is_linear and all(map(_is_linear, inside))
 
 
-def sides(point: Point, at: int = 0) -> tuple[Value | Diverges, Value | Diverges]:
+def sides(point: Point, at: int = 0) -> tuple[Value, Value]:
+    """A pair of sides. One that diverges is given as its Diverges."""
     left, right = (_side(point, side) for side in point.model.sides[at : at + 2])
     for this, other in ((left, right), (right, left)):
         if isinstance(this, Undefined) and not isinstance(this, Diverges):

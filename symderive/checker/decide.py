@@ -19,8 +19,8 @@ from symderive.notation import tree
 from symderive.notation.printer import to_text
 from symderive.notation.tree import Node
 from symderive.reference.balls import BITS, NoValue, entries, exact, precision
+from symderive.reference.budget import current_budget
 from symderive.reference.context import Assumption, Context
-from symderive.reference.evaluation import current_budget
 from symderive.reference.model import Model
 from symderive.reference.points import Point
 from symderive.reference.reading.census import stem_of
@@ -28,7 +28,6 @@ from symderive.reference.reading.densities import sides_of
 from symderive.reference.solving import search
 
 WORK = 150_000
-_WORK_PER_NODE = 8
 _SYNONYMS = {":=": "=", "=:": "=", "≡": "="}
 
 
@@ -72,11 +71,10 @@ def survives(left: Node, relation: str, right: Node, context: Context) -> bool:
         with precision(BITS):
             model = Model((left, right), context, variate=_variate(left, right))
             reader = model.reader
-            current_budget().left -= _WORK_PER_NODE * reader.work
+            current_budget().left -= model.cost
             if relation == "∝" and (varied := _varied(model, _varies(left, context))):
                 return search(Point(model, 1), up_to_constant(varied, True), 6)[1].holds
             if relation != "=" or reader.orders or reader.constants or reader.antiderivatives:
-                current_budget().left -= 2000
                 return True
             abstract = all(part.data[2:] for part in model.parts if part.op == "integral")
             return search(Point(model, 1, abstract=abstract), equal, 6)[1].holds

@@ -26,7 +26,7 @@ _ORDERS = ("<", "≤", ">", "≥")
 def same_solutions(
     first: Relation, second: Relation, context: Context, work: int = WORK
 ) -> Verdict:
-    """Whether `second` follows from `first`. It is refuted only if neither follows from the other."""
+    """Whether `second` follows from `first`. Refuted only if neither follows from the other."""
     signs = ["=" if sign in (":=", "=:", "≡") else sign for _, sign, _ in (first, second)]
     sides = (first[0], first[2], second[0], second[2])
 

@@ -12,7 +12,7 @@ from symderive.checker.verdict import Verdict
 from symderive.checker.witness import is_shown, witness
 from symderive.reference import terms
 from symderive.reference.balls import BITS, NoValue, OutOfWork, Unreadable, precision
-from symderive.reference.evaluation import budget, current_budget
+from symderive.reference.budget import OUT_OF_WORK, budget, current_budget
 from symderive.reference.model import Model
 
 Reading = Callable[[frozenset[str]], Model]
@@ -32,14 +32,11 @@ def over_readings(read: Reading, judge: Judge, work: int) -> Verdict:
                 return other
             if asked[question] and other.status == "refuted":
                 first = other
-            elif first.status == "refuted" and other.reason == _OUT_OF_WORK:
+            elif first.status == "refuted" and other.reason == OUT_OF_WORK:
                 first = replace(first, status="undecided", witness=None, reason=other.reason)
             elif first.status == "refuted" and other.unless and not first.unless:
                 first = other
         return first
-
-
-_OUT_OF_WORK = "the budget of work ran out"
 
 
 def _under(read: Reading, judge: Judge, flips: frozenset[str]) -> tuple[Verdict, dict[str, bool]]:
@@ -47,6 +44,7 @@ def _under(read: Reading, judge: Judge, flips: frozenset[str]) -> tuple[Verdict,
         model = read(flips)
     except (OutOfWork, RecursionError):
         return Verdict("undecided", "the claim is too large once written out"), {}
+    current_budget().left -= model.cost
     try:
         verdict = judge(model)
     except (Unreadable, OutOfWork, NoValue) as obstacle:
@@ -100,7 +98,7 @@ def doubts_of(model: Model) -> list[str]:
             stem, _, label = other.partition("_")
             is_linked = (
                 other == name
-                and count == 2 - (terms.ONE in sizes)
+                and count == 2 - (terms.ONE in (sizes or ()))
                 and not model.sizes((other, count))
             )
             is_part = count or "•" in label or (label.isdigit() and not model.sizes((other, 0)))
@@ -117,8 +115,8 @@ def _has_sharp_integrand(model: Model) -> bool:
     return any(part.level and is_sharp(part) for part in scalars)
 
 
-def tried(plan: Plan) -> tuple[Plan, Trial, is_sharp]:
-    """A trial by an arbitrary measure where that settles it, which is far cheaper than quadrature."""
+def tried(plan: Plan) -> tuple[Plan, Trial]:
+    """A trial by an arbitrary measure if that settles it, being far cheaper than quadrature."""
     integrals = [part for part in plan.model.parts if part.op == "integral"]
     if integrals:
         general = replace(plan, abstract=True)
@@ -133,10 +131,8 @@ def tried(plan: Plan) -> tuple[Plan, Trial, is_sharp]:
                 return general, trial
     if plan.model.doubts and plan.model.traits & terms.ROUGH:
         # Only an agreement could come of it, which is unlikely, so little is spent on it.
-        with budget(share := current_budget().left / _WORK_IN_DOUBT):
-            trial = plan.run()
-        current_budget().left -= share
-        return plan, trial
+        with budget(current_budget().left / _WORK_IN_DOUBT):
+            return plan, plan.run()
     return plan, plan.run()
 
 
@@ -154,11 +150,11 @@ def conclusion(plan: Plan, trial: Trial, agreement: str = "the sides agree") -> 
     if not plan.abstract and any(part.op == "integral" and part.data[2:] for part in model.parts):
         doubts.append("the range of an integral is not stated")
     try:
-        unless = plan.rescue(*trial.failure)
+        failure, unless = plan.rescue(trial.failure)
     except OutOfWork:
-        unless = ()
+        failure, unless = trial.failure, ()
     if doubts and not unless:
         return Verdict("undecided", f"the sides differ, but {doubts[0]}")
     if doubts:
         return Verdict("undecided", f"it holds if {' and '.join(map(str, unless))}", unless=unless)
-    return Verdict("refuted", trial.failure[1].note, witness(*trial.failure), unless=unless)
+    return Verdict("refuted", failure[1].note, witness(*failure), unless=unless)

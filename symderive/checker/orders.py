@@ -32,7 +32,7 @@ def _magnitude(value: Value) -> Real:
 
 
 def small_quantity(model: Model) -> tuple[str, Term, list[bool]]:
-    """The name that an order is in, what it tends to, and whether it may tend to infinity instead."""
+    """The name that an order is in, its limit, and whether to try infinity for that."""
     scales = [scale for name, scale in model.reader.orders.items() if name in model.names]
     inner = scales[-1]
     while inner.op in ("pow", "bars", "norm", "neg"):
@@ -70,7 +70,7 @@ def of_order(name: str, centre: Term, outward: bool) -> Test:
     """What is left over, divided by the order term, stays bounded; or, for o, tends to zero."""
 
     def test(point: Point) -> Finding:
-        left, right = point.model.sides
+        right = point.model.sides[1]
         orders = sorted(point.model.reader.orders.keys() & point.model.names)
         absorbing = [each for each in orders if each in right.names] or orders
         finite_sides(point)

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from flint import fmpq
 
 from symderive.checker.comparison import Finding, OneSided, Test, is_rough
 from symderive.reference import terms
-from symderive.reference.balls import NoValue, OutOfWork, precision
+from symderive.reference.balls import BITS, NoValue, OutOfWork, precision
+from symderive.reference.budget import current_budget
 from symderive.reference.context import Assumption
-from symderive.reference.evaluation import current_budget
 from symderive.reference.functions import KINKED
 from symderive.reference.model import Model
 from symderive.reference.points import Point, Regime
 from symderive.reference.solving import require_checks, search
+
+Sample = tuple[Point, Finding]
 
 _OPENING: tuple[Regime, ...] = ("simple", "small", "negative", "large", "signed", "plain", "large")
 _LATER: tuple[Regime, ...] = ("far", "edge", "signed", "edge", "small", "edge")
@@ -27,8 +30,8 @@ _DESCENT = tuple(fmpq(1, 2**k) for k in (1, 3, 5, 8, 11))
 class Trial:
     """The points that agreed, and then the one that did not or the obstacle that ended it."""
 
-    agreed: list[tuple[Point, Finding]] = field(default_factory=list)
-    failure: tuple[Point, Finding] | None = None
+    agreed: list[Sample] = field(default_factory=list)
+    failure: Sample | None = None
     obstacle: str = ""
 
     @property
@@ -65,7 +68,7 @@ class Plan:
 
     def run(self) -> Trial:
         trial, (fewest, most, enough) = Trial(), self.extent()
-        budget, lopsided = current_budget(), []
+        budget, lopsided = current_budget(), list[OneSided]()
         start = budget.left
         try:
             for number in range(most + fewest + 3):
@@ -90,9 +93,7 @@ class Plan:
             return Trial([], (lopsided[0].point, lopsided[0].finding))
         return trial
 
-    def _try(
-        self, number: int, tries: int, lopsided: list[OneSided | None]
-    ) -> tuple[Point, Finding]:
+    def _try(self, number: int, tries: int, lopsided: list[OneSided]) -> Sample:
         later = _LATER[(number - len(_OPENING)) % len(_LATER)]
         regime = _OPENING[number] if number < len(_OPENING) else later
 
@@ -113,20 +114,22 @@ class Plan:
         is_same_side = len({isinstance(each.finding.left, NoValue) for each in lopsided}) == 1
         return is_same_side and len(names) <= 2 and len(lopsided) >= (8 if names else 1)
 
-    def _finely(self, trial: Trial, start: float) -> tuple[Point, Finding] | None:
-        """One more look at many digits, for a difference as slight as e^-1000."""
-        point = trial.agreed[-1][0]
-        is_cheap = start - current_budget().left < 150 * len(trial.agreed) and not self.model.traits
-        if not is_cheap or point.solved or is_rough(point) or not self.model.ops & {"call", "pow"}:
+    def _finely(self, trial: Trial, start: float) -> Sample | None:
+        """One more look at many digits, if it is cheap, for a difference as slight as e^-1000."""
+        point, model = trial.agreed[-1][0], self.model
+        cost = (start - current_budget().left) / len(trial.agreed)
+        if is_rough(point) and not model.names and cost < 10_000:
+            point, bits = replace(point, accuracy=2 * point.accuracy), BITS
+        elif cost < 150 and not model.traits and not point.solved and model.ops & {"call", "pow"}:
+            point, bits = replace(point), _FINE_BITS
+        else:
             return None
-        with precision(_FINE_BITS):
-            try:
-                finding = self.test(point := replace(point))
-            except NoValue:
-                return None
-        return None if finding.holds else (point, finding)
+        with precision(bits), suppress(NoValue):
+            if not (finding := self.test(point)).holds:
+                return point, finding
+        return None
 
-    def _worst(self, trial: Trial) -> tuple[Point, Finding] | None:
+    def _worst(self, trial: Trial) -> Sample | None:
         """Walk downhill from the points where an inequality held most narrowly."""
         if self.model.equations or self.model.traits & terms.ROUGH:
             return None
@@ -155,9 +158,7 @@ class Plan:
             and not point.assumes("symmetric", key[0])
         ]
 
-    def _downhill(
-        self, point: Point, finding: Finding, key: tuple, step: fmpq
-    ) -> tuple[Point, Finding]:
+    def _downhill(self, point: Point, finding: Finding, key: tuple, step: fmpq) -> Sample:
         value = point.values[key]
         for direction in (1, -1):
             other = point.moved({key: value + direction * step * max(1, abs(value).floor())})
@@ -170,19 +171,22 @@ class Plan:
                 return other, found
         return point, finding
 
-    def rescue(self, point: Point, finding: Finding) -> tuple[Assumption, ...]:
-        """The fewest unsaid assumptions under which a claim that failed here does hold."""
-        needed = _unsaid(self.model, point, finding)
+    def rescue(self, failure: Sample) -> tuple[Sample, tuple[Assumption, ...]]:
+        """The most telling failure, and the fewest unsaid assumptions that would remove it."""
+        needed = _unsaid(self.model, *failure)
 
-        def holds(assumptions: list[Assumption]) -> bool:
-            return replace(self, assumptions=frozenset(assumptions)).run().holds
+        def under(assumptions: list[Assumption]) -> Trial:
+            return replace(self, assumptions=frozenset(assumptions)).run()
 
-        if not needed or not holds(needed):
-            return ()
+        if not needed:
+            return failure, ()
+        if not (kindest := under(needed)).holds:
+            is_better = any(each.kind == "symmetric" for each in needed)
+            return (is_better and kindest.failure) or failure, ()
         for assumption in needed[:8] if len(needed) > 1 else ():
             fewer = [each for each in needed if each != assumption]
-            needed = fewer if fewer and holds(fewer) else needed
-        return tuple(needed)
+            needed = fewer if fewer and under(fewer).holds else needed
+        return failure, tuple(needed)
 
 
 def is_sharp(part: terms.Term) -> bool:

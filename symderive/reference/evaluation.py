@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from flint import arb, arb_mat, ctx, fmpq
 
-from symderive.reference import analysis, matrices, randomness
+from symderive.reference import analysis, integrals, matrices, randomness
 from symderive.reference.balls import (
     ONE,
     ZERO,
@@ -29,6 +27,7 @@ from symderive.reference.balls import (
     sign,
     whole,
 )
+from symderive.reference.budget import OUT_OF_WORK, current_budget
 from symderive.reference.functions import call
 from symderive.reference.terms import INFINITE, Term
 
@@ -37,31 +36,6 @@ if TYPE_CHECKING:
 
 _LEVELS = 48
 _HOLDS = {"=": (0,), "≠": (-1, 1), "<": (-1,), "≤": (-1, 0), ">": (1,), "≥": (0, 1)}
-
-
-class Budget:
-    """Work left, counted in operations and never in time, so that verdicts repeat."""
-
-    def __init__(self, left: float) -> None:
-        self.left = left
-
-
-_CURRENT = threading.local()
-
-
-def current_budget() -> Budget:
-    return _CURRENT.budget
-
-
-@contextmanager
-def budget(operations: float) -> Iterator[Budget]:
-    """Every evaluator that this thread makes meanwhile shares one budget."""
-    before = getattr(_CURRENT, "budget", None)
-    _CURRENT.budget = Budget(operations)
-    try:
-        yield _CURRENT.budget
-    finally:
-        _CURRENT.budget = before
 
 
 class Evaluator:
@@ -82,7 +56,7 @@ class Evaluator:
         if found is None:
             self.budget.left -= 1
             if self.budget.left < 0:
-                raise OutOfWork("the budget of work ran out")
+                raise OutOfWork(OUT_OF_WORK)
             try:
                 found = memo[term] = _OPERATIONS[term.op](self, term)
             except NoValue as failure:
@@ -275,5 +249,6 @@ _OPERATIONS: dict[str, Callable[[Evaluator, Term], Value]] = {
     "provided": _provided,
     **matrices.OPERATIONS,
     **analysis.OPERATIONS,
+    **integrals.OPERATIONS,
     **randomness.OPERATIONS,
 }

@@ -74,7 +74,7 @@ def zeros(curve: Curve, points: list[float]) -> Iterator[Fraction]:
         if (fa < 0) != (fb < 0):
             root = Fraction(_root(curve, a, fa, b, fb))
             simple = root.limit_denominator(1_000_000)
-            yield simple if abs(simple - root) < 1e-14 * max(1, abs(root)) else root
+            yield simple if abs(simple - root) < 1e-14 * max(1.0, abs(float(root))) else root
 
 
 def _root(curve: Curve, a: float, fa: float, b: float, fb: float) -> float:

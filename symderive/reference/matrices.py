@@ -168,7 +168,7 @@ def _slice(self: Evaluator, term: Term) -> Value:
     array, index = self.value(term.args[0]), self.count(term.args[1])
     count = shape(array)[1 - term.data]
     items = [entry(array, (index, at)[:: -1 if term.data else 1]) for at in range(1, count + 1)]
-    return matrix(*(1, count)[:: -1 if term.data else 1], items)
+    return matrix(count, 1, items) if term.data else matrix(1, count, items)
 
 
 def _diagonal(value: Value) -> Value:

@@ -13,11 +13,12 @@ from symderive.notation.tree import Node
 from symderive.reference import terms
 from symderive.reference.balls import Real, Unreadable
 from symderive.reference.context import Context
+from symderive.reference.guessing import infer_shapes
 from symderive.reference.reading import chance, names, sets
 from symderive.reference.reading.census import stem_of
 from symderive.reference.reading.frames import Frame
 from symderive.reference.reading.reader import Reader
-from symderive.reference.shapes import Shapes, infer_shapes
+from symderive.reference.shapes import Shapes
 from symderive.reference.terms import Term, term
 from symderive.reference.variables import Bound, Slot
 
@@ -83,6 +84,11 @@ class Model:
         is_indexed = any(part.op == "var" and part.args for part in self.parts)
         return is_indexed or bool(self.shapes and self.shapes.arrays)
 
+    @property
+    def cost(self) -> int:
+        """What reading it took, in operations."""
+        return 100 + self.reader.work * (8 if self.shapes is None else 16)
+
     def _shapes(self, groups: list[list[Term]]) -> Shapes | None:
         reader = self.reader
         others = [*self.equations, *self.ties, *([check] for check in self.checks)]
@@ -110,7 +116,9 @@ class Model:
         """In (2π)^n |Σ|, n is the size of Σ, though nothing says so."""
         taken = {name for name, _ in shapes.arrays} | self.reader.context.shapes.keys()
         free = (name for name in _SIZE_LETTERS if name in self.names - taken)
-        letters = [name for name in free if not self.variables[name].counts][:2]
+        lengths = [*shapes.value.values(), *(length for _, length in shapes.defaults)]
+        placed = frozenset().union(*(each.names for each in lengths if isinstance(each, Term)))
+        letters = [name for name in free if name not in placed][:2]
         sizes = shapes.unnamed() if letters else []
         choices = (
             list(islice(permutations(sizes, min(len(letters), len(sizes))), 5)) if sizes else []
@@ -204,7 +212,7 @@ class Model:
         return name not in reached and not self.variables[name].tie
 
     def _restrict(self, link: sets.Link) -> list[Term]:
-        """Put what a condition says into its variable where possible. Gives what is left to test."""
+        """Put what a condition says into its variable if possible. Gives what is left to test."""
         left, relation, right = link
         reader = self.reader
         variable = self.variables[names.split(reader, left)[0]] if stem_of(left) else None

@@ -32,8 +32,8 @@ from symderive.reference.balls import (
     exact,
     precision,
 )
+from symderive.reference.budget import budget
 from symderive.reference.context import Shape
-from symderive.reference.evaluation import budget
 from symderive.reference.model import Model
 from symderive.reference.points import Point
 from symderive.reference.scopes import context_of
@@ -82,11 +82,11 @@ def evaluate(expr: Basic, values: Mapping[Any, Any], digits: int = 30) -> Any:
 
 def _sizes(model: Model) -> dict[Key, Value]:
     """The sizes that the given arrays settle."""
-    found = {}
+    found: dict[Key, Value] = {}
     for size, length in model.shapes.defaults if model.shapes else ():
         stated = model.shapes.length(size)  # type: ignore[union-attr]
         if stated.op == "number" and len(length.names) == 1:
-            key = (*length.names, (), 0)
+            key = min(length.names), (), 0
             at_zero = Point(model, values={key: exact(0)}).evaluator.value(length)
             found[key] = max(stated.data - at_zero, found.get(key, 0))
     return found
@@ -112,7 +112,7 @@ def _sharp_value(model: Model, known: dict[Key, Value], bits: int) -> Value | fl
     return found
 
 
-def _in_mpmath(value: Value | float, digits: int) -> Any:
+def _in_mpmath(value: Value, digits: int) -> Any:
     context = mpmath.MPContext()
     context.dps = digits
 

@@ -1,4 +1,4 @@
-"""Seeded points. A value is drawn when it is first needed, as a simple rational within its bounds."""
+"""Seeded points. A value is drawn when first needed, as a simple rational within its bounds."""
 
 from __future__ import annotations
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 from flint import arb, ctx
 
@@ -82,7 +83,10 @@ def _cuts(
     found = sorted(landmarks.peaks(height, points), key=lambda top: -top.height)[:8]
     found = [top for top in found if top.height + math.log1p(top.width) > found[0].height - 60]
     tops = [top.place for top in found]
-    places = {*sharp, *(x for x in tops if all(abs(x - at) > 1e-9 * abs(x) for at in sharp))}
+    places: set[Any] = {
+        *sharp,
+        *(x for x in tops if all(abs(x - at) > 1e-9 * abs(x) for at in sharp)),
+    }
     for top in (top for top in found if top.place in places and top.width > 1e-13 * abs(top.place)):
         for side, end in ((-1, low), (1, high)):
             room = min(

@@ -12,9 +12,9 @@ from symderive.reference.context import Context, Shape
 
 
 def context_of(scope: Scope, conditions: Basic = sympy.true, *exprs: Basic) -> Context:
-    """The declarations of `scope`. Any other symbol in `exprs` is a scalar of the kind it states."""
+    """The declarations of `scope`. Other symbols in `exprs` are scalars of their own kind."""
     facts = [*sympy.And.make_args(conditions), *scope.facts]
-    shapes, integers = {}, set()
+    shapes, integers = {}, set[str]()
     for declaration in scope:
         sizes = tuple(from_sympy(axis.size) for axis in declaration.axes)
         shapes[declaration.name] = Shape(sizes, declaration.structure)

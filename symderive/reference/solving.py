@@ -131,7 +131,7 @@ def _newton(point: Point, equations: Sequence[Equation], keys: list[Key]) -> Poi
         return arb_mat(len(found), 1, found).mid()
 
     def length(column: Real) -> Real:
-        return sum(map(size, column.entries())).mid()
+        return sum(map(size, column.entries()), arb(0)).mid()
 
     def slopes_at(x: Real, r: Real) -> Real:
         columns = (

@@ -27,7 +27,11 @@ _TRAITS = {"integral": INTEGRAL, "derivative": ESTIMATED, "limit": ESTIMATED, "o
 
 
 class Term:
-    """An operation on terms. `data` is a binder's level, or starts with the name that it carries."""
+    """An operation on terms. `data` starts with any name that it carries, then a binder's level."""
+
+    free: int
+    traits: int
+    names: frozenset[str]
 
     __slots__ = ("__weakref__", "args", "data", "free", "level", "names", "op", "traits")
 

@@ -34,6 +34,7 @@ class Editor:
     def kinds(self) -> list[Callable[[], Iterator[Edit]]]:
         """The kinds of edit, the likeliest slips first."""
         return [
+            self.restored,
             self.signs,
             self.exponents,
             self.names,
@@ -110,6 +111,20 @@ class Editor:
             return Span(plus, plus + 1), "-"
         return self.put("", term, f"-{self.text(term)}").splices[0]
 
+    def restored(self) -> Iterator[Edit]:
+        """A bare expression that stands elsewhere in the claim inside a function."""
+        wrapped = {}
+        for part in (*self.parts, *self.others):
+            is_exponential = isinstance(part, tree.Power) and part.base == tree.Name("e")
+            if is_exponential or (isinstance(part, tree.Call) and len(part.arguments) == 1):
+                wrapped[tree.children(part)[-1]] = part
+        for part in self.parts:
+            if (
+                tree.children(part)
+                and wrapped.get(part, parent := self.parents.get(id(part))) != parent
+            ):
+                yield self.put("a lost function", part, self.text(wrapped[part]))
+
     def signs(self) -> Iterator[Edit]:
         return (Edit("a sign", (self.flipped(term),)) for term in self.terms())
 
@@ -169,7 +184,10 @@ class Editor:
                 pools[id(part) in scripts][self.text(part)] = None
         for part in self.parts:
             is_script = id(part) in scripts
-            if is_script or (stem_of(part) and self.is_operand(part)):
+            is_term = isinstance(self.parents.get(id(part)), tree.Sum) and isinstance(
+                part, tree.Number
+            )
+            if is_script or is_term or (stem_of(part) and self.is_operand(part)):
                 for name in list(pools[is_script])[:12]:
                     spaced = f"{name} " if name.startswith("\\") and name[-1].isalpha() else name
                     is_tight = self.source[part.span.end : part.span.end + 1].isalpha()
@@ -231,7 +249,7 @@ class Editor:
                 )
             if "log" in used:
                 yield self.put("a lost logarithm", part, f"{slash}log({text})")
-            if "sqrt" in used:
+            if "sqrt" in used or getattr(self.parents.get(id(part)), "denominator", None) is part:
                 yield self.put(
                     "a lost root", part, f"\\sqrt{{{text}}}" if self.is_latex else f"sqrt({text})"
                 )

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Literal
 
-from symderive.checker.decide import WORK, decide, survives
+from symderive.checker.decide import decide, survives
 from symderive.checker.verdict import Repair
 from symderive.core.errors import InputError
 from symderive.notation import tree
 from symderive.notation.parser import parse
 from symderive.notation.resolve import resolve
 from symderive.notation.tree import Node
+from symderive.reference.budget import budget
 from symderive.reference.context import Context
-from symderive.reference.evaluation import budget
 from symderive.repair.edits import Edit, Editor
 
+_WORK = 120_000
 _WORK_PER_CHARACTER = 4
 
 
@@ -27,7 +28,7 @@ def repair(
     source: str,
     syntax: str = "latex",
     prepare: Callable[[Node], Node] = lambda node: node,
-    work: int = WORK,
+    work: int = _WORK,
 ) -> Repair | None:
     """A small edit to one side under which the claim holds, if the search finds one.
 
@@ -51,7 +52,7 @@ def repair(
     written = {
         name: side for name, side in sides.items() if read(source[slice(*side.span)]) == side
     }
-    seen: set[Node | None] = {None, left, right}
+    seen = {left, right}
     with budget(work) as allowance:
         for name, edit in _edits(source, syntax == "latex", written):
             text = _spliced(source, sides[name], edit)
@@ -59,11 +60,12 @@ def repair(
             if allowance.left < 0:
                 break
             # Copying the other side would hold, but would not be what the author meant.
-            if (side := read(text)) in seen:
+            if (side := read(text)) is None or side in seen:
                 continue
             seen.add(side)
-            claim = (side, relation, right) if name == "left" else (left, relation, side)
-            if survives(*claim, context) and decide(*claim, context, work).holds:  # type: ignore[arg-type]
+            first, last = (side, right) if name == "left" else (left, side)
+            is_likely = survives(first, relation, last, context)
+            if is_likely and decide(first, relation, last, context, work).holds:
                 return Repair(name, sides[name].span, text, edit.change)
     return None
 

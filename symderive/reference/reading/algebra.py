@@ -91,10 +91,12 @@ def _array(reader: Reader, node: Node, frame: Frame) -> Term:
         case tree.Listing("⟨⟩", (left, right)):
             return term("inner", reader.read(left, frame), reader.read(right, frame))
         case tree.Listing("[]" | "()", items) if items:
-            rows = [item.items if isinstance(item, tree.Listing) else (item,) for item in items]
+            rows = tuple(
+                item.items if isinstance(item, tree.Listing) else (item,) for item in items
+            )
             if len(set(map(len, rows))) == 1:
                 if len(rows[0]) == 1 and reader.flipped("a list is a row"):
-                    rows = [items]
+                    rows = (items,)
                 return _blocks(reader, rows, frame)
         case tree.Subscript(tree.Number(value)) if value in (0, 1):
             return names.special_matrix(reader, node, "ones" if value else "zeros", frame)

@@ -65,7 +65,8 @@ def _primes(head: Node) -> tuple[Node, Node] | None:
         return inner and (replace(head, base=inner[0]), inner[1])
     count = 0
     while isinstance(head, tree.Accent) and head.kind in ("prime", "dot", "ddot"):
-        head, count = head.base, count + 1 + (head.kind == "ddot")
+        count += 1 + (head.kind == "ddot")
+        head = head.base
     return (head, number(count)) if count else None
 
 
@@ -145,7 +146,7 @@ def _standard(reader: Reader, node: Apply, frame: Frame) -> Term | None:
 
 def _multivariate(reader: Reader, stem: str, size: Node, argument: Node, frame: Frame) -> Term:
     """The multivariate gamma function, or its logarithmic derivative."""
-    index = tree.Name("ι")
+    index = tree.Name("κ")
     lowered = tree.Quotient(tree.Sum((number(1), tree.Negate(index))), number(2))
     shifted, over = (tree.Sum((argument, lowered)),), tree.Range(index, number(1), size)
     if stem == "psi":

@@ -206,6 +206,8 @@ class Census:
                 self.marks.update(["matrix"] if set(operators) & set("@⊗⊙") else ())
             case tree.Derivative(body, variables):
                 self.by.update(variables)
+                if isinstance(body, tree.Call) and (stem_of(body.arguments[0]) or "").isupper():
+                    body = body.arguments[0]  # The P of ∂ log P / ∂x is a function too.
                 if (stem := stem_of(body)) and stem not in map(stem_of, variables):
                     self.differentiated.add(stem)
 

@@ -27,6 +27,15 @@ def _letter(name: str) -> str:
     return name.partition("_")[0]
 
 
+def _named_under(node: Node) -> str | None:
+    """The X of E_X[g(X)]."""
+    if isinstance(node, Apply) and isinstance(node.head, tree.Subscript) and moment_of(node):
+        stem = stem_of(node.head.indices[0])
+        is_alone = len(node.head.indices) == 1 and stem in survey(node.arguments[0])[1].stems
+        return stem if is_alone else None
+    return None
+
+
 def random_names(reader: Reader) -> set[str]:
     """The random variables: those stated, and those that are written only inside expectations."""
     census, context = reader.census, reader.context
@@ -34,6 +43,7 @@ def random_names(reader: Reader) -> set[str]:
     stated |= {tree.flat_name(law.target) or "" for law in context.laws}
     stated |= {stem_of(law.target) or "" for law in context.laws}
     stated |= {name[:-2] for name in stated if name.endswith(("_i", "_j"))}
+    stated |= set(filter(None, map(_named_under, census.calls)))
     heads = {stem_of(call.head) for call in census.calls}
     averaged = census.averaged - heads - _NEVER_RANDOM
     if not averaged:
@@ -87,6 +97,8 @@ def moment(reader: Reader, node: Node, frame: Frame) -> Term:
         arguments = (node.base if isinstance(node, tree.Subscript) else node).items  # type: ignore[attr-defined]
     if len(arguments) > 1 + (kind in ("Cov", "Corr")) or raised:
         raise Unreadable(f"{to_text(node)} cannot be evaluated")
+    if (named := _named_under(node)) and survey(arguments[0])[1].stems & reader.random == {named}:
+        under = None
     if isinstance(under, tree.Chain) and isinstance(under.sides[-1], Apply):
         under = under.sides[-1]
     if kind == "E" and not given and (found := _by_density(reader, arguments[0], under, frame)):

@@ -149,7 +149,7 @@ def _density(reader: Reader, row: str, x: Term, parameters: tuple[Node, ...], fr
     if row == "Normal" and reader.has_matrices and keywords == ("mean", "variance"):
         return term("normal", x, *values)
     form = _form(row, keywords)
-    bindings: dict[str, Meaning] = {"x": x} | {f"a{k}": value for k, value in enumerate(values)}
+    bindings: dict[str, Meaning] = {"x": x, **{f"a{k}": value for k, value in enumerate(values)}}
     if form.support.integer:
         names.mark_integers(reader, x, "integer")
         for keyword, value in zip(keywords, values, strict=True):

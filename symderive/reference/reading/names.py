@@ -11,6 +11,7 @@ from symderive.notation.printer import to_text
 from symderive.notation.tree import Node
 from symderive.reference import terms
 from symderive.reference.reading.census import scripts_of, stem_of
+from symderive.reference.reading.dots import INDEX
 from symderive.reference.reading.frames import Argument, Frame, Meaning
 from symderive.reference.terms import Term, term
 from symderive.reference.variables import Bound
@@ -41,10 +42,11 @@ def split(reader: Reader, node: Node) -> tuple[str, list[Node]]:
     stated = reader.context.shapes.get(stem)
     is_element = stated is not None and len(stated.sizes) == len(scripts)
     is_element = is_element and tree.flat_name(node) not in reader.context.shapes
-    labels, indices = [], []
+    labels: list[str] = []
+    indices = []
     for at, script in enumerate(scripts):
         counts = (stem, len(scripts), at) in reader.census.indexed
-        counts = counts or (is_element and _within_axis(script))
+        counts = counts or script == INDEX or (is_element and _within_axis(script))
         if counts and script != BULLET and not _is_label(script):
             indices.append(script)
             labels += "·" * (BULLET in scripts)
@@ -167,7 +169,9 @@ def _declare(reader: Reader, name: str) -> None:
         reader.constants.add(name)
     if (stated := context.shapes.get(name)) is not None:
         variable.sizes, variable.structure = (), stated.structure
-        variable.sizes = tuple(size and reader.read(size, reader.top) for size in stated.sizes)
+        variable.sizes = tuple(
+            reader.read(size, reader.top) if size else None for size in stated.sizes
+        )
         for size in filter(None, variable.sizes):
             mark_integers(reader, size, "counts")
 
@@ -320,7 +324,7 @@ def _mean(reader: Reader, node: Node, frame: Frame) -> Term | None:
         stated = reader.context.shapes.get(stem)
         size = stated.sizes[0] if stated and stated.sizes else None
         size = size or (tree.Name("n") if "n" in reader.census.bare else None)
-        nest = (tree.Range(tree.Name("ι"), size and number(1), size),)
+        nest = (tree.Range(INDEX, size and number(1), size),)
     else:
         return None
     scripts = [*given, *[BULLET] * (len(nest) - len(given))]

@@ -12,7 +12,7 @@ from symderive.notation.tree import Node
 from symderive.reference import terms
 from symderive.reference.balls import OutOfWork, Unreadable
 from symderive.reference.context import Context
-from symderive.reference.reading import algebra, binders, calls, chance, names
+from symderive.reference.reading import algebra, calculus, calls, chance, names
 from symderive.reference.reading.census import moment_of, stem_of, survey
 from symderive.reference.reading.frames import Argument, Frame, Meaning
 from symderive.reference.reading.glossary import Glossary
@@ -103,8 +103,8 @@ class Reader:
             return names.read_name(self, node, frame)
         if isinstance(node, tree.Apply):
             return calls.read_call(self, node, frame)
-        if isinstance(node, binders.KINDS):
-            return binders.read_binder(self, node, frame)
+        if isinstance(node, calculus.KINDS):
+            return calculus.read_operator(self, node, frame)
         return algebra.read_algebra(self, node, frame)
 
     def opaque(self, node: Node, frame: Frame, reason: str = "") -> Term:

@@ -23,7 +23,7 @@ def _needs(target: Node) -> set[str]:
 
 
 def gather(sides: Sequence[Node], context: Context) -> tuple[Census, list[Definition], list[Node]]:
-    """The joint census of the sides and all that they reach; those definitions; those conditions."""
+    """The census of the sides and all that they reach; those definitions; those conditions."""
     parts = [survey(side)[1] for side in sides]
     stems = set().union(*(part.stems for part in parts))
     pending = {at: _needs(each.target) for at, each in enumerate(context.definitions)}

@@ -138,6 +138,6 @@ def support_of(reader: Reader, variable: Node) -> Interval | None:
             continue
         if relation == "∈":
             found = interval_of(right) or found
-        elif relation in "<≤>≥":
-            found = found._replace(**{"upper" if relation in "<≤" else "lower": right})
+        elif relation in ("<", "≤", ">", "≥"):
+            found = found._replace(upper=right) if relation in "<≤" else found._replace(lower=right)
     return found if found != Interval() else None
