@@ -97,12 +97,17 @@ def of_element(kernel: ElementKernel) -> PlateConditional:
     site, support = kernel.site, kernel.support()
     start = _unnamed(site, kernel.log, support)
     start = replace(start, derivation=(*start.derivation, *kernel.steps()))
+    if kernel.extremes:
+        scope = replace(kernel.others, variables=(support,))
+        start = replace(start, extremes=tuple(kernel.extremes), scope=scope)
     if kernel.is_enumerated:
         return _enumerated(start, site)
     if kernel.is_entangled:
         return start
     found = from_log_kernel(start.log_kernel, support, kernel.others, start.data, start.derivation)
-    if found.family == "Normal":
+    if found.row is None:
+        found = replace(found, log_kernel=start.log_kernel)
+    elif found.family == "Normal":
         found = replace(found, arguments=kernel.by_precision() or found.arguments)
     return _in_plate(found, start)
 

@@ -17,6 +17,7 @@ from symderive.core.errors import Unsupported
 from symderive.core.scope import Declaration
 from symderive.derive.distributions import Conditional
 from symderive.derive.plates.abbreviations import abbreviated
+from symderive.derive.plates.extremes import Extreme
 from symderive.derive.plates.points import Point
 from symderive.derive.tidy import exp_of
 
@@ -36,6 +37,8 @@ class PlateConditional(Conditional):
         The axes with one draw at each position. Their indices are free in the parameters.
     independent
         Whether the positions are independent. If not, the parameters mention other positions.
+    extremes
+        What names such as y_max stand for, where the data bound the variable.
 
     Examples
     --------
@@ -55,6 +58,7 @@ class PlateConditional(Conditional):
     variable: Declaration
     plate: tuple[Axis, ...] = ()
     independent: bool = True
+    extremes: tuple[Extreme, ...] = ()
     transformed: PlateConditional | None = None
 
     @property
@@ -92,7 +96,7 @@ class PlateConditional(Conditional):
     def logpdf(self, /, **values: Any) -> Any:
         """The log density of the whole array, or of the position whose index is given."""
         if not self.variable.axes:
-            return super().logpdf(**values)
+            return super().logpdf(**self._with_extremes(values))
         point = self._point(values)
         if point.open and not self.independent:
             raise point.needs_index(f"The positions of {self.variable.name} are not independent.")
@@ -110,10 +114,16 @@ class PlateConditional(Conditional):
         one_by_one = self.event or self.family == "Categorical"
         if one_by_one and self.row and (point := self._point(values)).open:
             raise point.needs_index(f"SciPy takes one {self.family} at a time.")
-        return super().to_scipy(**values)
+        return super().to_scipy(**self._with_extremes(values))
+
+    def _with_extremes(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        indices = {axis.index.name for axis in self.plate}
+        named = {name: value for name, value in values.items() if name not in indices}
+        found = {e.name.name: e.value(self.scope, self.data, named) for e in self.extremes}
+        return {**values, **found}
 
     def _point(self, values: Mapping[str, Any]) -> Point:
-        point = Point(self.plate, self.scope, self.data, values)
+        point = Point(self.plate, self.scope, self.data, self._with_extremes(values))
         point.check(self.variable, self.requires)
         return point
 
@@ -125,6 +135,9 @@ class PlateConditional(Conditional):
         blocks = self._law()
         if self.transformed is not None:
             blocks += [Text("that is," if self.row else "but"), *self.transformed._law()]
+        for name, way, table in self.extremes:
+            words = f" is the {'largest' if way > 0 else 'smallest'} "
+            blocks.append(Text("where ", name, words, math(table.body, scope=self.scope)))
         if self.plate:
             indices = [piece for axis in self.plate for piece in (", ", axis.index)][1:]
             how = "independently for each " if self.independent else "given the others, for each "

@@ -18,6 +18,7 @@ from symderive.core.scope import Declaration, Scope
 from symderive.core.signs import is_integer, margins
 from symderive.core.squares import completed
 from symderive.derive.conditions import assuming, decided, inequality
+from symderive.derive.plates.extremes import Extreme, extreme_of, settled
 from symderive.derive.plates.reduction import Site, without
 from symderive.derive.plates.separation import Weights, by_statistic, in_powers
 from symderive.derive.plates.summands import Summand, apart, summands, total_of
@@ -59,7 +60,7 @@ class ElementKernel:
     """A site's kernel as `constant` plus the sum of each statistic times its weight."""
 
     def __init__(self, site: Site) -> None:
-        self.site, self.cuts = site, list[Cut]()
+        self.site, self.cuts, self.extremes = site, list[Cut](), list[Extreme]()
         terms, constant = self._by_cases()
         found = by_statistic(terms, site.name, site.scope)
         self._constant = constant + found.pop(S.One, S.Zero)
@@ -122,7 +123,11 @@ class ElementKernel:
         """Every other name, with the whole array among them, as it is given to a scalar rule."""
         rest = without(self.site.given, self.site.declared)
         whole = (self.site.declared,) if self.site.declared.axes else ()
-        return replace(rest, parameters=(*rest.parameters, *whole))
+        named = (
+            Declaration(each.name.name, integer=self.site.declared.integer)
+            for each in self.extremes
+        )
+        return replace(rest, parameters=(*rest.parameters, *whole, *named))
 
     def steps(self) -> list[Step]:
         site = self.site
@@ -132,7 +137,9 @@ class ElementKernel:
         step = site.step(reason, site.kernel, self.log, "=+c")
         if self.cuts:
             reason = f"Turn the indicators into bounds on {site.label}, and collect the rest"
-            inside = replace(site.given, variables=(self.support(),))
+            inside = replace(
+                site.given, variables=(site.declared if self.extremes else self.support(),)
+            )
             step = Step(reason, replace(step.claim, scope=inside))
         return [step]
 
@@ -155,7 +162,7 @@ class ElementKernel:
         site, term = self.site, constraint.term
         found = list(margins(constraint.condition))
         whole = len(found) == len(sympy.And.make_args(constraint.condition))
-        if not whole or symbols_in(constraint.condition) & term.bound:
+        if not whole:
             return []
         active = _positive(site.sums.simplify(summed(term.weight, term.limits)), site.scope)
         cuts = []
@@ -168,9 +175,22 @@ class ElementKernel:
                 return []
             for way in (1, -1):
                 applies = sympy.And(active, _positive(way * slope, site.scope))
+                step = way * int(site.declared.integer and margin.strict)
                 if applies is not S.false:
-                    step = way * int(site.declared.integer and margin.strict)
                     cuts.append(Cut(applies, way, end + step))
+        if symbols_in(constraint.condition) & term.bound:
+            return self._tightest(cuts, term)
+        return cuts
+
+    def _tightest(self, cuts: list[Cut], term: Summand) -> list[Cut]:
+        """Cuts that hold for every row of a sum, as one cut each."""
+        always = all(cut.applies is S.true for cut in cuts) and term.weight.is_positive
+        found = [e for cut in cuts if (e := extreme_of(cut.end, cut.way, term, self.site))]
+        names = [each.name for each in (*self.extremes, *found)]
+        if not always or len(found) < len(cuts) or len(set(names)) < len(names):
+            return []
+        cuts = [Cut(S.true, each.way, settled(each, self.site)) for each in found]
+        self.extremes += [each for each, cut in zip(found, cuts, strict=True) if cut.end.is_Symbol]
         return cuts
 
     def support(self) -> Declaration:

@@ -107,6 +107,10 @@ def _of_block(site: Site) -> tuple[Mass, PlateConditional]:
 
 def _of_element(site: Site) -> tuple[Mass, PlateConditional]:
     kernel = ElementKernel(site)
+    if kernel.extremes:
+        raise Unsupported(
+            f"The range of {site.label} ends at an extreme of the data. Bind them with .given(...)."
+        )
     law, element = of_element(kernel), site.declared.element
     if law.family == "Normal":
         mean, variance = law.arguments.values()

@@ -84,9 +84,12 @@ class Blanket:
         self.joint, self.declared, self.name = joint, declared, declared.symbol
         self.log = joint.log.expr
         self.count = _count(joint, declared)
+        # Bounds that mention the variable become terms, so they must not also be taken as known.
+        free = without(joint.scope, declared)
+        scope = replace(free, variables=(*free.variables, declared))
         self.terms, self.rest = apart(self.log + Add(*self._bounds()), self.name)
         if any(term.core.has(MatrixFunction, KroneckerDelta) for term in self.terms):
-            plain = Sums(joint.scope, [self.log]).simplify(total_of(self.terms))
+            plain = Sums(scope, [self.log]).simplify(total_of(self.terms))
             self.terms, more = apart(plain, self.name)
             self.rest += more
         tied = {None: 0, "simplex": 1}.get(declared.structure, 2)
@@ -129,7 +132,8 @@ class Site:
 
         whole = blanket.joint.scope
         self.given = whole.holding(set(whole.names) - {self.declared.name})
-        self.scope = replace(self.given, parameters=(*self.given.parameters, others))
+        rest = without(self.given, self.declared)
+        self.scope = Scope((self.declared,), (*rest.parameters, others), rest.facts)
         self.sums = Sums(self.scope, [blanket.log], own)
 
     @cached_property

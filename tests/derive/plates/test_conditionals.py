@@ -147,13 +147,27 @@ def test_where_no_family_fits_the_kernel_is_given():
         logistic.integrate("w")
 
 
+def test_the_largest_observation_bounds_a_uniform():
+    model = sd.model("over top > 0\ny[i] ~ Uniform(0, top)\nlog += -2 log(top)")
+    found, expected = model.conditional("top"), stats.pareto(3, scale=3.5)
+    assert found.family == "Pareto"
+    assert "where y_max is the largest y[i]" in str(found)
+    assert found.logpdf(top=4, y=[3.5, 1]) == pytest.approx(expected.logpdf(4))
+    assert found.logpdf(top=3, y=[3.5, 1]) == -np.inf
+    assert model.given(y=[3.5, 1]).conditional("top").to_scipy().mean() == pytest.approx(5.25)
+    assert float(model.given(y=[1, 3]).normalizer()) == pytest.approx(1 / 81, rel=1e-12)
+
+
+def test_unseen_trials_are_a_shifted_poisson():
+    found = sd.model("over N[i] in 0..oo\nN[i] ~ Poisson(8)\nk[i] ~ Binomial(N[i], 1/4)")
+    assert found.conditional("N").to_scipy(k=[0, 3]).mean() == pytest.approx([6, 9])
+
+
 def test_a_support_that_is_not_solved_for_is_not_normalised():
-    found = sd.model("over top > 0\ntop ~ Gamma(2, rate=1)\ny[i] ~ Uniform(0, top)").conditional(
-        "top"
-    )
-    assert "indicator(y[i] <= top)" in str(found)
+    found = sd.model("over top > 0, c\ny[i] ~ Uniform(c x[i], c x[i] + top)").conditional("top")
+    assert found.family is None
     with pytest.raises(Unsupported, match="constant is not known"):
-        found.logpdf(top=3, y=[1, 2])
+        found.logpdf(top=3, c=0, x=[1, 2], y=[1, 2])
 
 
 def test_a_square_that_opens_upwards_diverges():
