@@ -18,7 +18,7 @@ from symderive.core.printing import to_text
 from symderive.core.problem import Data, Joint
 from symderive.core.rational import simplest, size
 from symderive.core.scope import Declaration, Scope
-from symderive.core.signs import side
+from symderive.core.signs import is_positive, side
 from symderive.derive.conditions import all_of, assuming
 from symderive.derive.distributions import Conditional, as_scalar
 from symderive.derive.integrals import mentions_variables, needless
@@ -54,6 +54,7 @@ def _of_scalar(joint: Joint, variable: Declaration) -> Conditional:
     if part.task.integrand == 0:
         raise InputError("This density is 0 on all of its support.", "Check its indicators.")
     task = part.task.of(_varying(part.task))
+    _check_sign(task)
     found = _with_transform(task, joint.data, part.conditions)
     kept = found.log_kernel if joint.in_logs else task.integrand
     claim = Claim(joint.expr, kept, found.scope, "=+c" if joint.in_logs else "∝", found.requires)
@@ -108,6 +109,23 @@ def _with_transform(task: Task, data: Data, given: Basic) -> Conditional:
     if found.family not in (None, "GeneralizedInverseGaussian"):
         return found
     return replace(found, transformed=_transformed(task, found))
+
+
+def _check_sign(task: Task) -> None:
+    """Refuse a density whose one factor of unknown sign is a line that crosses 0 in the support."""
+    unknown = [each for each in Mul.make_args(task.integrand) if not side(each, task.inside)]
+    if len(unknown) != 1 or not unknown[0].as_base_exp()[1].is_odd:
+        return
+    line = task.expander.polynomial(unknown[0].as_base_exp()[0]) or []
+    ends = ((task.lower, 1), (task.upper, -1))
+    if len(line) == 2 and all(
+        end.is_infinite or is_positive(-way * (line[0] / line[1] + end), task.scope)
+        for end, way in ends
+    ):
+        raise InputError(
+            f"The factor {to_text(unknown[0], task.scope)} changes sign in the support of {task.x}.",
+            "A density is never negative: narrow the support, or use abs.",
+        )
 
 
 def _varying(task: Task) -> Expr:

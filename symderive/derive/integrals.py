@@ -5,8 +5,11 @@ from __future__ import annotations
 import sympy
 from sympy import Add, And, Basic, Expr, Mul, S
 
+from symderive.core.arrays import substitute
+from symderive.core.errors import Divergent
 from symderive.core.rational import size
 from symderive.core.scope import Declaration, Scope
+from symderive.core.signs import is_nonnegative
 from symderive.derive.conditions import almost_everywhere
 from symderive.derive.integration import known, splitting, substitution, weights
 from symderive.derive.integration.ends import convergence, is_needed
@@ -97,9 +100,33 @@ def closed_form(task: Task) -> Integrated | None:
         found = search.solve(task)
     if found is None or found.conditions is S.true:
         return found
-    if any(mentions_variables(part, task.scope) for part in needless(found.conditions, task)):
-        return None
+    for part in needless(found.conditions, task):
+        if mentions_variables(part, task.scope):
+            return _with_exception(found, part, task)
     return found._replace(conditions=almost_everywhere(found.conditions, task.scope))
+
+
+def _with_exception(found: Integrated, condition: Basic, task: Task) -> Integrated | None:
+    """Give its own case to the one value of a whole variable at which a closed form fails."""
+    name, value = condition.args
+    exception = sympy.Eq(name, value, evaluate=False)
+    if condition != found.conditions or not (name.is_Symbol and value.is_Integer):
+        return None
+    if not isinstance(condition, sympy.Ne) and not is_nonnegative(
+        condition.gts - condition.lts, task.scope
+    ):
+        return None
+    integrand, lower, upper = (
+        substitute(e, {name: value}) for e in (task.integrand, task.lower, task.upper)
+    )
+    try:
+        special = closed_form(task.of(integrand, lower=lower, upper=upper))
+    except Divergent:
+        return None
+    if special is None or special.conditions is not S.true:
+        return None
+    cases = sympy.Piecewise((special.value, exception), (found.value, True))
+    return task.result("Gather the cases", cases, S.true, (*found.steps, *special.steps))
 
 
 def left_standing(task: Task, ask_sympy: bool = True) -> Integrated:

@@ -18,7 +18,7 @@ from symderive.core.printing import to_text
 from symderive.core.problem import Joint
 from symderive.core.rational import size
 from symderive.core.scope import Declaration
-from symderive.core.signs import is_integer, is_nonnegative, margins
+from symderive.core.signs import is_integer, is_nonnegative, is_positive, margins
 from symderive.derive.conditions import (
     all_of,
     all_positive,
@@ -128,7 +128,9 @@ def throughout(condition: Basic, task: Task) -> Basic | None:
             if (holds.lower and task.lower is -oo) or (holds.upper and task.upper is oo):
                 return S.false
             gaps = [task.lower - end for end in holds.lower] + [e - task.upper for e in holds.upper]
-            open_gaps = [gap for gap in gaps if not is_nonnegative(gap, task.scope)]
+            # An end is a null set of an interval, but one of the terms of a sum.
+            is_enough = is_positive if task.support.integer and margin.strict else is_nonnegative
+            open_gaps = [gap for gap in gaps if not is_enough(gap, task.scope)]
             return all_positive([*holds.needs, *open_gaps], task.scope)
         fails = solve_positive(-margin.expr, task.support, task.inside)
         if fails is not None and len(fails.needs) == 1:

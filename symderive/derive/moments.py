@@ -242,6 +242,8 @@ def expectation(joint: Joint, formula: Basic) -> Quantity:
 
 
 def _symbols(joint: Joint) -> list[Expr]:
+    if not joint.scope.variables:
+        raise InputError("This density has no variables left.", "Its .expr is the integral.")
     return [each.symbol for each in joint.scope.variables]
 
 

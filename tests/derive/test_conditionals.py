@@ -194,3 +194,8 @@ def test_values_are_checked_by_name():
 def test_an_improper_conditional_is_refused():
     with pytest.raises(sd.Divergent):
         sd.Density("exp(-y^2)/x", over="x > 0, y").conditional("x")
+
+
+def test_a_density_that_changes_sign_has_no_conditional():
+    with pytest.raises(sd.InputError, match="x - y changes sign"):
+        sd.Density("(x - y) exp(-x)", over="x > 0, y > 0").conditional("x")

@@ -123,3 +123,13 @@ def test_a_density_that_is_not_real_on_its_support_is_refused():
     with pytest.raises(sd.InputError, match="not real on all of the support of x"):
         sd.Density("x^1.5 exp(-x^2)", "x").integrate("x")
     assert sd.Density("sqrt(1 - a x)", "0 < x < 1", "a > 0").integrate("x").conditions == (a < 1)
+
+
+def test_one_infinite_term_makes_a_sum_diverge():
+    with pytest.raises(sd.Divergent):
+        sd.Density("exp(-k x)/2^k", "x > 0, k in 0..oo").integrate("x").integrate("k")
+
+
+def test_a_count_at_which_the_formula_fails_gets_its_own_case():
+    total = sd.Density("exp(-k x)", "0 < x < 1, k in 0..1").integrate("x").integrate("k")
+    assert float(total.expr) == pytest.approx(2 - math.exp(-1))
