@@ -7,9 +7,11 @@ warm-up. The figure is the bulk effective size of the worst entry, over CPU time
 fresh process from its start to 1,000 draws a chain; symderive's loops are already cached on disk.
 "Warm" is a later call in that process, for more draws, warm-up included and compiling left out.
 
-nutpie gets the density and its gradient written by hand and compiled by numba.
+nutpie gets the density and its gradient written by hand and compiled by numba, which is its best
+case: through PyMC it takes longer to start.
 """
 
+import compileall
 import json
 import os
 import resource
@@ -208,19 +210,42 @@ def by_hand(model, data):
 
 
 def with_nutpie(model, data):
+    """By the entry that PyMC uses, which calls C functions and so never enters Python."""
     import numba
     import nutpie
-    from nutpie.compiled_pyfunc import from_pyfunc
+    from numba.types import CPointer, double, int64, uint64, voidptr
+    from nutpie import _lib
+    from nutpie.sample import CompiledModel
 
     size, function = by_hand(model, data)
-    compiled = numba.njit(function, fastmath=True, error_model="numpy")
+    compiled, doubles = numba.njit(function, fastmath=True, error_model="numpy"), CPointer(double)
 
-    def density(u):
-        slope = np.empty(size)
-        return compiled(u, slope), slope
+    @numba.cfunc(int64(uint64, doubles, doubles, doubles, voidptr))
+    def density(_, u, slope, log, __):
+        log[0] = compiled(numba.carray(u, size), numba.carray(slope, size))
+        return 0 if np.isfinite(log[0]) else 4
 
-    kinds = [np.dtype(float)], [(size,)], ["u"]
-    built = from_pyfunc(size, lambda: density, lambda *_: lambda u: {"u": u.copy()}, *kinds)
+    @numba.cfunc(int64(uint64, uint64, doubles, doubles, voidptr))
+    def keep(_, __, u, out, ___):
+        for at in range(size):
+            out[at] = u[at]
+        return 0
+
+    def start(seed):
+        return np.random.default_rng(seed).uniform(-1, 1, size)
+
+    class Model(CompiledModel):
+        n_dim, shapes, coords = size, {"u": (size,)}, {}
+
+        def _make_sampler(self, settings, _, cores, progress, store):
+            logp = _lib.LogpFunc(density.address, 0, self)
+            expand = _lib.ExpandFunc(size, size, keep.address, 0, self)
+            sizes = {}
+            names = _lib.PyVariable.new_variables(["u"], ["float64"], [(size,)], sizes, {})
+            inner = _lib.PyMcModel(logp, expand, names, size, sizes, {}, start, None)
+            return _lib.PySampler.from_pymc(settings, cores, inner, progress, store)
+
+    built = Model(dims={})
 
     def run(draws, seed):
         trace = nutpie.sample(
@@ -289,6 +314,10 @@ def rates(sampler, model):
 
 
 def main(models):
+    import symderive
+
+    # As an installation does, and as the peers have it.
+    compileall.compile_dir(Path(symderive.__file__).parent, quiet=1)
     for sampler in ("symderive", "gibbs"):  # Fills the cache on disk.
         rates(sampler, "lecture")
     print(f"{'warm / whole':12}{'symderive':>24}{'NumPyro':>24}{'nutpie':>24}{'ratio':>16}")
