@@ -22,6 +22,7 @@ from symderive.core.arrays import (
     parts,
 )
 from symderive.core.contractions import has_arrays, unguarded
+from symderive.core.limits import NUMBER_DIGITS
 from symderive.core.naming import unshadowed
 from symderive.core.scope import Scope
 from symderive.core.typesetting import shapes
@@ -31,6 +32,7 @@ from symderive.core.typesetting.network import NoView
 from symderive.core.typesetting.plain_matrices import as_matrix_expression
 from symderive.core.typesetting.text import TextPrinter
 
+_LONGEST_NUMBER = 10**NUMBER_DIGITS
 _MATRIX_WORK = (
     shapes.Chain,
     shapes.Inverted,
@@ -55,6 +57,9 @@ def to_latex(expr: Basic, scope: Scope | None = None) -> str:
 
 def _for_reading(expr: Basic, scope: Scope) -> Basic:
     expr = sympy.S(expr)
+    # Python refuses to write out so many digits, and nobody would read them.
+    long = [p for p in parts(expr) if p.is_Rational and max(abs(p.p), p.q) > _LONGEST_NUMBER]
+    expr = expr.xreplace({number: number.evalf() for number in long}) if long else expr
     return _as_matrices(expr, scope) if has_arrays(expr) else expr
 
 

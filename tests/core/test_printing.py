@@ -40,6 +40,10 @@ def test_conditions_are_joined_by_words():
     assert to_text((a > 0) & ((b > 0) | (b < -1))) == "a > 0 and (b > 0 or b < -1)"
 
 
+def test_a_number_of_thousands_of_digits_is_rounded():
+    assert to_text(sympy.Integer(10) ** 5000 / 3) == "3.33333333333333e+4999"
+
+
 def test_euler_s_number_is_not_printed_as_a_variable():
     assert to_text(sympy.E * sympy.Symbol("E")) == "exp(1)*E"
 

@@ -85,8 +85,8 @@ class Blanket:
         self.log = joint.log.expr
         self.count = _count(joint, declared)
         # Bounds that mention the variable become terms, so they must not also be taken as known.
-        free = without(joint.scope, declared)
-        scope = replace(free, variables=(*free.variables, declared))
+        others = without(joint.scope, declared)
+        scope = replace(others, variables=(*others.variables, declared))
         self.terms, self.rest = apart(self.log + Add(*self._bounds()), self.name)
         if any(term.core.has(MatrixFunction, KroneckerDelta) for term in self.terms):
             plain = Sums(scope, [self.log]).simplify(total_of(self.terms))
