@@ -54,7 +54,7 @@ def _local_rules(node: Node) -> Iterator[tuple[Node, Scaling]]:
     if node.op in ("add", "sub", "neg"):
         rules = {"add": (_same, _same), "sub": (_same, graph.neg), "neg": (graph.neg,)}[node.op]
     elif node.op == "mul" and args[0] is args[1]:
-        args, rules = args[:1], (lambda d: d * node.args[0] * 2,)
+        args, rules = args[:1], ((args[0] * 2).__mul__,)
     elif node.op == "mul":
         rules = (args[1].__mul__, args[0].__mul__)
     elif node.op == "div":

@@ -94,7 +94,10 @@ def test_every_primitive_natively(table):
         assert_rows(kernel.jacobian(point)[:, 0], slopes, 1e-11)
 
 
-GUARDED = "Piecewise((sqrt(a), a > 0), (0, True)) + softplus(b) + log(Phi(a b)) + log(2 + exp(b) + exp(a + 1))"
+GUARDED = (
+    "Piecewise((sqrt(a), a > 0), (0, True)) + softplus(b) + log(Phi(a b))"
+    " + log(2 + exp(b) + exp(a + 1))"
+)
 
 
 def test_jax_source_is_jittable_and_differentiable():

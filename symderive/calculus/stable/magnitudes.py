@@ -11,7 +11,15 @@ import sympy
 from sympy import Add, Expr, Mul, S
 
 from symderive.calculus.stable import series
-from symderive.calculus.stable.nodes import Call, Exponentials, below, is_call, log_sum, require
+from symderive.calculus.stable.nodes import (
+    Call,
+    Exponentials,
+    below,
+    is_call,
+    is_small,
+    log_sum,
+    require,
+)
 from symderive.core import signs
 from symderive.core.arrays import Det, LogDet, Prod, Total
 from symderive.core.logs import as_gammas
@@ -45,10 +53,10 @@ class Magnitudes:
         self.split = cache(self._split)
 
     def is_positive(self, expr: Expr) -> bool:
-        return not expr.has(Call, Exponentials) and signs.is_positive(expr, self.scope)
+        return _is_plain(expr) and signs.is_positive(expr, self.scope)
 
     def is_nonnegative(self, expr: Expr) -> bool:
-        return not expr.has(Call, Exponentials) and signs.is_nonnegative(expr, self.scope)
+        return _is_plain(expr) and signs.is_nonnegative(expr, self.scope)
 
     def log(self, expr: Expr) -> Expr:
         number, rest = (self.simplified(expr) if expr.is_Add else expr).as_coeff_Mul()
@@ -259,6 +267,10 @@ class Magnitudes:
         if signed or sign != 1:
             checks = [require(Mul(sign, *(Call("sign", base) for base, _ in signed)))]
         return Add(*logs, *(self._log_of_size(base**power) for base, power in signed), *checks)
+
+
+def _is_plain(expr: Expr) -> bool:
+    return is_small(expr) and not expr.has(Call, Exponentials)
 
 
 def _product(splits: Sequence[Split]) -> Split:
