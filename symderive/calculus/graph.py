@@ -352,6 +352,11 @@ class Graph:
                 return self.make(body.op, (self.sum(a, axis), b))
             if axis not in a.axes and body.op == "mul":
                 return a * self.sum(b, axis)
+        if body.op == "mul" and len(body.axes) > 2:
+            for pair, c in (body.args, body.args[::-1]):
+                for a, b in (pair.args, pair.args[::-1]) if pair.op == "mul" else ():
+                    if axis not in a.axes and not a.axes <= b.axes | c.axes:
+                        return a * self.sum(b * c, axis)
         return self._node("sum", (body,), axis)
 
     def sum_over(self, body: Node, axes: Iterable[Axis]) -> Node:

@@ -26,6 +26,11 @@ def test_a_gather_never_pairs_rows_with_rows(text):
         assert sum(axis.size.attr == "n_i" for axis in node.axes) <= 1
 
 
+def test_the_gradient_of_a_quadratic_form_multiplies_no_two_matrices():
+    lowered = lower(sd.Formula("y.T @ inv(s K + J) @ y", over="s").problem)
+    assert max(len(node.axes) for node in program(lowered, "gradient").nodes()) == 2
+
+
 def test_derivatives_by_some_variables_only():
     lowered = lower(sd.Formula("x y z", over="x, y, z").problem)
     (result,) = program(lowered, "gradient", by=["y"]).results

@@ -116,7 +116,7 @@ def _monomial(expr: Expr) -> tuple[Expr, dict[Expr, int]]:
             powers[-base] += int(exponent)
         else:
             powers[base] += int(exponent)
-    return number, dict(powers)
+    return number, {base: power for base, power in powers.items() if power}
 
 
 def _product(powers: dict[Expr, int]) -> Expr:
@@ -212,7 +212,7 @@ class _Expansion:
 def _expansions(expr: Expr) -> Iterator[_Expansion]:
     if is_small(expr):
         for argument in islice(dict.fromkeys(_arguments(expr)), 3):
-            if not argument.is_number:
+            if not argument.is_number and _monomial(argument)[1]:
                 yield _Expansion(argument)
 
 
