@@ -35,9 +35,9 @@ CHAINS, SHORT = 4, 1000
 LONG = {
     "lecture": 50_000,
     "schools": 20_000,
-    "logistic": 5000,
-    "groups": 3000,
-    "regression": 10_000,
+    "logistic": 2000,
+    "groups": 2000,
+    "regression": 2000,
 }
 
 

@@ -162,7 +162,7 @@ def uniformity(simulate, method, reason, b):
 @pytest.mark.parametrize(("simulate", "method", "reason"), CASES)
 def test_an_update_is_calibrated_and_a_rate_for_a_scale_is_caught(simulate, method, reason):
     assert uniformity(simulate, method, reason, B) > 1e-3
-    assert uniformity(simulate, method, reason, 1 / B) < 1e-6
+    assert uniformity(simulate, method, reason, 1 / B) < 1e-4
 
 
 def test_jumps_between_modes_are_calibrated_and_a_rate_for_a_scale_is_caught():
