@@ -112,7 +112,7 @@ def _with_transform(task: Task, data: Data, given: Basic) -> Conditional:
 
 
 def _check_sign(task: Task) -> None:
-    """Refuse a density whose one factor of unknown sign is a line that crosses 0 in the support."""
+    """Refuse a density whose one factor of unknown sign is a line with a root in the support."""
     unknown = [each for each in Mul.make_args(task.integrand) if not side(each, task.inside)]
     if len(unknown) != 1 or not unknown[0].as_base_exp()[1].is_odd:
         return
