@@ -9,7 +9,7 @@ from flint import arb
 
 from symderive.checker import orders
 from symderive.checker.comparison import Test, equal, finite_sides, ordered, up_to_constant
-from symderive.checker.judgement import conclusion, doubts_of, over_readings, tried
+from symderive.checker.judgement import conclusion, over_readings, tried
 from symderive.checker.proof import is_identity
 from symderive.checker.trial import Plan
 from symderive.checker.verdict import Verdict
@@ -179,15 +179,13 @@ def _order(model: Model, relation: str) -> Verdict:
 
 
 def _inequality(model: Model, relation: str) -> Verdict:
-    plan, trial = tried(Plan(model, ordered(relation), thorough=True))
-    # Stand-ins cannot show a bound: few of them come near it.
-    if trial.holds and (model.ops & {"unknown", "functional"} or model.doubts):
-        if any(finding.margin > 1e-9 for _, finding in trial.agreed):
-            return Verdict("undecided", "an inequality about unknown quantities is not sampled")
-    verdict = conclusion(plan, trial, "the inequality holds")
-    if verdict.status == "refuted" and "unknown" in model.ops and not doubts_of(model):
-        return Verdict("undecided", "it depends on properties of a function that are not stated")
-    return verdict
+    # Stand-ins cannot show a bound, since few of them come near it, nor break one that rests on
+    # some property of the real thing.
+    if model.ops & {"unknown", "functional"} or model.doubts:
+        if relation in "≤≥" and (verdict := _concluded(model, equal)).holds:
+            return verdict
+        return Verdict("undecided", "an inequality about unknown quantities is not sampled")
+    return conclusion(*tried(Plan(model, ordered(relation), thorough=True)), "the inequality holds")
 
 
 def _negated(model: Model, verdict: Verdict) -> Verdict:

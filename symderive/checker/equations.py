@@ -24,7 +24,7 @@ _ORDERS = ("<", "≤", ">", "≥")
 
 
 def same_solutions(
-    first: Relation, second: Relation, context: Context, work: int = WORK
+    first: Relation, second: Relation, context: Context, work: int = WORK // 2
 ) -> Verdict:
     """Whether `second` follows from `first`. Refuted only if neither follows from the other."""
     signs = ["=" if sign in (":=", "=:", "≡") else sign for _, sign, _ in (first, second)]

@@ -10,7 +10,7 @@ from flint import fmpq
 from symderive.checker.comparison import Finding, OneSided, Test, is_rough
 from symderive.reference import terms
 from symderive.reference.balls import BITS, NoValue, OutOfWork, precision
-from symderive.reference.budget import current_budget
+from symderive.reference.budget import budget, current_budget
 from symderive.reference.context import Assumption
 from symderive.reference.functions import KINKED
 from symderive.reference.model import Model
@@ -23,6 +23,7 @@ _OPENING: tuple[Regime, ...] = ("simple", "small", "negative", "large", "signed"
 _LATER: tuple[Regime, ...] = ("far", "edge", "signed", "edge", "small", "edge")
 _FEWEST = 3
 _FINE_BITS = 2048
+_FINE_WORK = 60_000
 _DESCENT = tuple(fmpq(1, 2**k) for k in (1, 3, 5, 8, 11))
 
 
@@ -55,7 +56,7 @@ class Plan:
         if not model.names and "axis" not in model.ops:
             return 1, 1, 0
         if self.thorough:
-            return 8, 160, 60_000
+            return 8, 160, int(min(60_000, current_budget().left / 12))
         has_indices = any(each.indexes for each in model.variables.values())
         moving = [part for part in model.parts if part.names]
         if model.traits & terms.ROUGH and not self.abstract:
@@ -68,11 +69,11 @@ class Plan:
 
     def run(self) -> Trial:
         trial, (fewest, most, enough) = Trial(), self.extent()
-        budget, lopsided = current_budget(), list[OneSided]()
-        start = budget.left
+        work, lopsided = current_budget(), list[OneSided]()
+        start = work.left
         try:
             for number in range(most + fewest + 3):
-                if len(trial.agreed) >= (fewest if start - budget.left > enough else most):
+                if len(trial.agreed) >= (fewest if start - work.left > enough else most):
                     break
                 if number == (_FEWEST + 1 if most > 1 else 1) and not trial.agreed:
                     break
@@ -85,10 +86,13 @@ class Plan:
                     return Trial(trial.agreed, found)
                 trial.agreed.append(found)
             if len(trial.agreed) >= min(fewest, _FEWEST):
-                trial.obstacle = ""
-                trial.failure = self._worst(trial) if self.thorough else self._finely(trial, start)
+                trial.obstacle, cost = "", (start - work.left) / len(trial.agreed)
+                with budget(enough if self.thorough else _FINE_WORK):
+                    trial.failure = (
+                        self._worst(trial) if self.thorough else self._finely(trial, cost)
+                    )
         except OutOfWork as failure:
-            trial.obstacle = str(failure) if len(trial.agreed) < fewest else ""
+            trial.obstacle = str(failure) if len(trial.agreed) < min(fewest, _FEWEST + 2) else ""
         if not trial.agreed and self._is_never_real(lopsided):
             return Trial([], (lopsided[0].point, lopsided[0].finding))
         return trial
@@ -114,10 +118,9 @@ class Plan:
         is_same_side = len({isinstance(each.finding.left, NoValue) for each in lopsided}) == 1
         return is_same_side and len(names) <= 2 and len(lopsided) >= (8 if names else 1)
 
-    def _finely(self, trial: Trial, start: float) -> Sample | None:
+    def _finely(self, trial: Trial, cost: float) -> Sample | None:
         """One more look at many digits, if it is cheap, for a difference as slight as e^-1000."""
         point, model = trial.agreed[-1][0], self.model
-        cost = (start - current_budget().left) / len(trial.agreed)
         if is_rough(point) and not model.names and cost < 10_000:
             point, bits = replace(point, accuracy=2 * point.accuracy), BITS
         elif cost < 150 and not model.traits and not point.solved and model.ops & {"call", "pow"}:

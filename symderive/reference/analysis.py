@@ -92,7 +92,7 @@ def _is_endless(term: Term) -> bool:
 
 def scalar(value: Value) -> Real:
     if type(value) is arb_mat:
-        raise Unreadable("an integral or a series of arrays is not evaluated")
+        raise Unreadable("an integral or a series with arrays is not evaluated")
     return value
 
 

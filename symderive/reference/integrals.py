@@ -114,7 +114,7 @@ def _is_plain(term: Term) -> bool:
 
 def _integral(self: Evaluator, term: Term) -> Value:
     function = function_of(self, term)
-    lower, upper = (extended(self, end) for end in term.args[1:])
+    lower, upper = (scalar(extended(self, end)) for end in term.args[1:])
     if self.point.abstract or term.data[2:]:
         ends = [None if isinstance(end, Diverges) else end for end in (lower, upper)]
         if getattr(lower, "sign", 0) > 0 or getattr(upper, "sign", 0) < 0:

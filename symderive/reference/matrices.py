@@ -120,8 +120,8 @@ def power(base: Value, exponent: Real) -> Value:
 
 def entry(array: Value, indices: tuple[int, ...]) -> Real:
     rows, columns = shape(array)
-    if len(indices) == 1 and min(rows, columns) > 1:
-        raise Unreadable("one index picks no entry of a matrix")
+    if len(indices) not in (1 + (min(rows, columns) > 1), 2):
+        raise Unreadable("the indices pick no single entry of an array")
     row, column = indices if len(indices) == 2 else (1, indices[0])[:: 1 if rows == 1 else -1]
     if not (1 <= row <= rows and 1 <= column <= columns):
         raise Undefined("an index leaves its axis")

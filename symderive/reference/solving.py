@@ -123,11 +123,15 @@ def _newton(point: Point, equations: Sequence[Equation], keys: list[Key]) -> Poi
     if traits & terms.ROUGH and not point.abstract:
         raise Imprecise("an equation with an integral is not solved")
 
+    count = len(_residuals(point, equations))
+
     def at(values: Sequence[Real]) -> Point:
         return replace(point.moved(dict(zip(keys, values, strict=True))), origin=None, solved=True)
 
     def residuals(values: Sequence[Real]) -> Real:
         found = _residuals(at(values), equations)
+        if len(found) != count:
+            raise Imprecise("an equation changes its shape")
         return arb_mat(len(found), 1, found).mid()
 
     def length(column: Real) -> Real:

@@ -15,6 +15,7 @@ MOMENTS |= {"Corr": "Corr", "corr": "Corr", "std": "std", "SD": "std", "sd": "st
 _MATRIX_CALLS = frozenset({"det", "tr", "inv", "diag", "vec", "logdet", "solve"})
 _FREE_INDICES = frozenset("ij")
 
+Binders = dict[str, tree.Range | None]  # each bound name, with its range if it counts
 Position = tuple[str, int, int]  # a stem, the number of its scripts, and which of them
 
 
@@ -25,6 +26,8 @@ def stem_of(node: Node) -> str | None:
             return f"{text}_{font}" if font in ("cal", "frak") else text
         case tree.Text(text) if text.strip().isidentifier():
             return text.strip()
+        case tree.Accent("vec", base):
+            return stem_of(base)
         case tree.Accent(kind, base) if stem := stem_of(base):
             return f"{stem}_{kind}"
         case tree.Subscript(base) | tree.Superscript(base) | tree.Index(base):
@@ -36,6 +39,14 @@ def scripts_of(node: Node) -> tuple[Node, ...]:
     if isinstance(node, tree.Subscript | tree.Superscript | tree.Index):
         return scripts_of(node.base) + node.indices
     return scripts_of(node.base) if isinstance(node, tree.Accent) else ()
+
+
+def is_bold(node: Node) -> bool:
+    """Whether a name is set as a vector or a matrix."""
+    if isinstance(node, tree.Name):
+        return node.font == "bold"
+    base = getattr(node, "base", None)
+    return getattr(node, "kind", "") == "vec" or (base is not None and is_bold(base))
 
 
 def head_stem(head: Node) -> str | None:
@@ -84,6 +95,8 @@ class Census:
         Written with no scripts, other than as the head or a whole argument of a call.
     loose
         Written outside every sum, integral or limit that binds them.
+    weights
+        Each stem with no scripts, and whether it is bold there.
     indexed
         The positions of scripts that hold an index somewhere.
     nests
@@ -101,6 +114,7 @@ class Census:
     whole: set[str] = field(default_factory=set)
     loose: set[str] = field(default_factory=set)
     transposed: set[str] = field(default_factory=set)
+    weights: set[tuple[str, bool]] = field(default_factory=set)
     indexed: set[Position] = field(default_factory=set)
     averaged: set[str] = field(default_factory=set)
     outside: set[str] = field(default_factory=set)
@@ -120,7 +134,7 @@ class Census:
                 getattr(whole, name).update(getattr(part, name))
         return whole
 
-    def visit(self, node: Node, binders: dict[str, tree.Range], averaged: bool) -> None:
+    def visit(self, node: Node, binders: Binders, averaged: bool) -> None:
         if stem := None if moment_of(node) else stem_of(node):
             self.name(node, stem, binders, averaged)
             if not scripts_of(node):
@@ -137,7 +151,7 @@ class Census:
             ranges = [each for each in node.arguments if isinstance(each, tree.Range)]
             binders = binders | {str(stem_of(each.variable or each)): each for each in ranges}
         elif over is not None and (bound := stem_of(over.variable or over)):
-            binders = binders | {bound: over}
+            binders = binders | {bound: over if isinstance(node, tree.Reduction) else None}
             if isinstance(node, tree.Reduction) and over.upper is not None:
                 self.ranges.setdefault(bound, over)
         averaged = averaged or bool(moment_of(node))
@@ -146,7 +160,7 @@ class Census:
             if child is not skipped:
                 self.visit(child, binders, averaged)
 
-    def name(self, node: Node, stem: str, binders: dict[str, tree.Range], averaged: bool) -> None:
+    def name(self, node: Node, stem: str, binders: Binders, averaged: bool) -> None:
         scripts = scripts_of(node)
         self.stems.update((stem, stem.removesuffix("_bar")))
         if stem not in binders:
@@ -154,10 +168,11 @@ class Census:
             (self.averaged if averaged else self.outside).add(stem)
         if not scripts:
             self.whole.add(stem)
+            self.weights.add((stem, is_bold(node)))
         for at, script in enumerate(scripts):
             inner = {part.text for part in tree.walk(script) if isinstance(part, tree.Name)}
             self.stems |= inner
-            counted = any(each in binders and each != stem for each in inner)
+            counted = any(binders.get(each) and each != stem for each in inner)
             if counted or inner & _FREE_INDICES or isinstance(node, tree.Index):
                 self.indexed.add((stem, len(scripts), at))
             if not isinstance(script, tree.Name | tree.Number):
@@ -167,7 +182,7 @@ class Census:
         if sum(map(bool, ranges)) > sum(map(bool, known)):
             self.nests[stem, len(scripts)] = ranges
 
-    def application(self, node: tree.Apply, binders: dict[str, tree.Range], averaged: bool) -> None:
+    def application(self, node: tree.Apply, binders: Binders, averaged: bool) -> None:
         self.calls.add(node)
         head = head_stem(node.head)
         if head is None or isinstance(node.head, tree.Derivative | tree.Nabla | tree.Transpose):
@@ -187,6 +202,9 @@ class Census:
                 capitals = (stem_of(part) or "" for part in tree.walk(argument))
                 self.averaged.update(stem for stem in capitals if stem[:1].isupper())
                 inside = True
+            if (named := tree.keyword(argument)) and head in ("P", "Pr", "p"):
+                self.stems.update(filter(None, [stem_of(named[0])]))
+                argument = named[1]
             if (stem := stem_of(argument)) and not moment_of(argument):
                 self.name(argument, stem, binders, inside)
             else:

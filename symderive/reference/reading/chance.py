@@ -139,8 +139,8 @@ def _by_density(reader: Reader, body: Node, under: Node | None, frame: Frame) ->
     calls = sorted(reader.census.calls, key=to_text) if len(random) == 1 else ()
     for call in calls:
         if len(call.arguments) == 1 and densities.is_density(reader, call) and not frame.outcome:
-            variate = call.arguments[0]
-            if isinstance(variate, tree.Name) and slot_of(variate) == random[0].lower():
+            variate = named[1] if (named := tree.keyword(call.arguments[0])) else call.arguments[0]
+            if isinstance(variate, tree.Name) and slot_of(call.arguments[0]) == random[0].lower():
                 renamed = _renamed(body, tree.Name(random[0]), variate)
                 return densities.averaged(reader, renamed, call, frame)
     return laws.mean_by_law(reader, body, frame) if under is None else None

@@ -10,7 +10,7 @@ from symderive.notation.from_sympy import number
 from symderive.notation.printer import to_text
 from symderive.notation.tree import Node
 from symderive.reference import terms
-from symderive.reference.reading.census import scripts_of, stem_of
+from symderive.reference.reading.census import is_bold, scripts_of, stem_of
 from symderive.reference.reading.dots import INDEX
 from symderive.reference.reading.frames import Argument, Frame, Meaning
 from symderive.reference.terms import Term, term
@@ -35,7 +35,7 @@ def split(reader: Reader, node: Node) -> tuple[str, list[Node]]:
     """A decorated name as its name, labels included, and its indices."""
     stem, scripts = str(stem_of(node)), scripts_of(node)
     if not scripts:
-        return stem, []
+        return (f"{stem}_vec" if _has_plain_twin(reader, node, stem) else stem), []
     if isinstance(node, tree.Index):
         name, indices = split(reader, node.base)
         return name, [*indices, *node.indices]
@@ -54,6 +54,14 @@ def split(reader: Reader, node: Node) -> tuple[str, list[Node]]:
             labels.append(tree.flat_name(script) or to_text(script))
     joint = "__" if isinstance(node, tree.Superscript) else "_"
     return (stem + joint + "".join(labels) if labels else stem), indices
+
+
+def _has_plain_twin(reader: Reader, node: Node, stem: str) -> bool:
+    """Whether a bold name stands beside another quantity of the same letter, as r does in physics."""
+    if (stem, False) not in reader.census.weights or not is_bold(node):
+        return False
+    stated = reader.context.shapes.get(stem)
+    return not (stated and stated.sizes) and not reader.flipped(f"bold and plain {stem} are one")
 
 
 def _within_axis(script: Node) -> bool:
@@ -138,9 +146,8 @@ def free_variable(reader: Reader, node: Node, name: str, indices: list[Term], fr
     if name not in reader.variables or reader.variables[name].sizes is None:
         _declare(reader, name)
     variable = reader.variables[name]
-    is_bold = any(getattr(part, "font", "") == "bold" for part in _spine(node))
     stated = reader.context.shapes.get(tree.flat_name(node) or "") if indices else None
-    if is_bold or (stated and stated.sizes) or BULLET in scripts_of(node):
+    if is_bold(node) or (stated and stated.sizes) or BULLET in scripts_of(node):
         reader.arrays.add((name, len(indices)))
     if variable.sizes and len(variable.sizes) == len(indices):
         for index, size in zip(indices, variable.sizes, strict=True):
