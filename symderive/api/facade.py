@@ -12,7 +12,7 @@ from symderive.core.display import Block, Described, Math, Steps, conditions_blo
 from symderive.core.names import canonical
 from symderive.core.printing import to_plain, to_text
 from symderive.core.problem import Joint, Problem
-from symderive.core.scope import Scope
+from symderive.core.scope import Declaration, Scope
 
 if TYPE_CHECKING:
     from symderive.checker.verdict import Verdict
@@ -117,7 +117,20 @@ class Facade(Described, Generic[Subject]):
         """
         from symderive.api.data.binding import bind
 
-        return self._of(bind(self._subject, tables, values))
+        bound = self._of(bind(self._subject, tables, values))
+        bound._check_conditions({})
+        return bound
+
+    def _check_conditions(self, values: dict[str, Any]) -> None:
+        """Refuse values at which this result was not derived."""
+        conditions = self._subject.conditions
+        if conditions is not sympy.true or self._scope.facts:
+            from symderive.derive.conditions import assuming
+            from symderive.derive.values import check_point
+
+            unbounded = tuple(Declaration(each.name, each.axes) for each in self._scope)
+            scope = assuming(Scope((), unbounded, self._scope.facts), conditions)
+            check_point(scope, self._subject.data, values)
 
     def __call__(self, **values: Any) -> Any:
         """The value, with a number or an array for each name that has none yet."""

@@ -117,6 +117,7 @@ class Formula(Facade[Problem]):
     def _value(self, values: dict[str, Any]) -> Any:
         from symderive.derive.values import value_of
 
+        self._check_conditions(values)
         return value_of(self.problem.expr, self._scope, self.problem.data, values)
 
     def __neg__(self) -> Formula:

@@ -160,6 +160,8 @@ class _Converter:
             return tree.Index(tree.Call("inv", (self(expr.matrix),)), self.each(expr.indices))
         if isinstance(expr, sympy.KroneckerDelta):
             return tree.Call("indicator", (_chain(self(expr.args[0]), "=", self(expr.args[1])),))
+        if isinstance(expr, sympy.Trace | sympy.Determinant) and expr.arg.shape == (1, 1):
+            return self(expr.arg)
         if type(expr) in _MATRIX_CALLS:
             return tree.Call(_MATRIX_CALLS[type(expr)], (self(expr.args[0]),))
         if isinstance(expr, sympy.Transpose):
