@@ -123,7 +123,7 @@ def _check_sign(task: Task) -> None:
         for end, way in ends
     ):
         raise InputError(
-            f"The factor {to_text(unknown[0], task.scope)} changes sign in the support of {task.x}.",
+            f"The factor {to_text(unknown[0], task.scope)} changes sign in the range of {task.x}.",
             "A density is never negative: narrow the support, or use abs.",
         )
 
