@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from symderive.checker.decide import WORK
 from symderive.documents import densities
 from symderive.documents.facts import COMPUTATIONS, is_definable
 from symderive.documents.findings import Finding, held
@@ -69,7 +70,8 @@ class Openings:
             return rewrite
         if is_bound(link.passage) or link.passage.cue & Cue.ASSUMES:
             return Finding("given", "a condition")
-        trial = self.examiner.examine(link)
+        reading = self.examiner.defined(link, link.lefts[0], link.rights[0], fully=False)
+        trial = self.examiner.trial(link, reading, WORK // 4)
         if trial.holds:
             return held(trial)
         return rewrite or Finding("given", "a bound that depends on its conditions")
@@ -92,11 +94,11 @@ class Openings:
             self.scope.facts.settled.add(passage)
             return self._normalised(link, direct, held(direct))
         computed = direct and self._computed(direct)
-        if not (computed and computed.status == "refuted"):
+        if not (computed and computed.repair):
             restated = self.restatements.finding(link)
         candidates = [one for one in (computed, rewrite, restated) if one]
         for status in ("refuted", "suspect"):
-            for one in candidates:
+            for one in sorted(candidates, key=lambda found: found.repair is None):
                 if one.status == status:
                     self.scope.facts.settled.add(passage)
                     return one
@@ -140,32 +142,49 @@ class Openings:
     def _computed(self, trial: Trial) -> Finding | None:
         """A verdict, if the left side is worked out by the right and not merely equated with it."""
         link = trial.link
-        left, right, cue = link.lefts[0], link.rights[0], link.passage.cue
-        if is_name(left) or is_name(right) and not contains(left, COMPUTATIONS):
-            return None
-        if is_definable(left, right) and not any(_is_kin(left, v.target) for v in trial.used):
-            return None
-        is_arithmetic = is_constant(left) and is_constant(right)
-        is_value = contains(left, COMPUTATIONS) and not cue & (Cue.ASSUMES | Cue.SOLVES)
-        is_value &= right not in (ZERO, tree.one()) or _is_curvature(left) or not trial.verdict.free
-        if (is_constant(left) or is_constant(right)) and not (is_arithmetic or is_value):
-            return None
-        if cue & (Cue.ASSUMES | Cue.SOLVES) and not is_quantity(left):
+        left = link.lefts[0]
+        if not _is_worked_out(trial):
             return None
         if not trial.fails:
             return None if is_quantity(left) else weigh(trial, self.examiner)
-        found = self.linker.up_to_constant(trial, "=") or weigh(trial, self.examiner)
-        if self.rewrites.is_used_on(link.passage) and not is_quantity(left):
+        if not is_quantity(left) and self.rewrites.is_used_on(link.passage):
             return None
-        is_algebra = not (is_quantity(left) or is_arithmetic or contains(left, _OPERATORS))
-        if is_algebra and found.is_flagged and not cue & Cue.IDENTITY:
-            # A curve or a constraint looks like this too, but is seldom one edit from an identity.
-            length = size(left) + size(right)
-            if found.repair is None or trial.verdict.one_sided or length < _TELLING_SIZE:
-                reason = "it is no identity, though it may be a condition"
-                is_telling = length > 2 * _TELLING_SIZE and not trial.verdict.one_sided
-                return Finding("suspect", reason, trial) if is_telling else None
+        is_algebra = not (is_quantity(left) or is_constant(left) or contains(left, _OPERATORS))
+        if is_algebra and trial.verdict.one_sided and not link.passage.cue & Cue.IDENTITY:
+            return None
+        found = self.linker.up_to_constant(trial, "=") or weigh(trial, self.examiner)
+        if is_algebra and found.is_flagged and not _is_meant_as_identity(link, found):
+            return None
         return found if found.is_flagged or found.holds else None
+
+
+def _is_worked_out(trial: Trial) -> bool:
+    """Whether an equation is neither a definition nor a condition, as far as its form shows."""
+    link = trial.link
+    left, right = link.lefts[0], link.rights[0]
+    is_imposed = bool(link.passage.cue & (Cue.ASSUMES | Cue.SOLVES))
+    if is_name(left) or (is_name(right) and not contains(left, COMPUTATIONS)):
+        return False
+    if is_definable(left, right):
+        return any(_is_kin(left, value.target) for value in trial.used)
+    if is_constant(left) == is_constant(right):
+        return is_quantity(left) or not is_imposed
+    is_telling = right not in (ZERO, tree.one()) or _is_curvature(left) or not trial.verdict.free
+    return contains(left, COMPUTATIONS) and is_telling and not is_imposed
+
+
+def _is_meant_as_identity(link: Link, found: Finding) -> bool:
+    """A curve or a constraint is an equation too, but its sides are not two forms of one thing."""
+    sides = (link.lefts[0], link.rights[0])
+    length = sum(map(size, sides))
+    if link.passage.cue & Cue.IDENTITY or (found.repair and length >= _TELLING_SIZE):
+        return True
+    squares = [
+        any(type(part) is tree.Power and type(part.base) is tree.Sum for part in tree.walk(side))
+        for side in sides
+    ]
+    is_square_completed = squares[0] != squares[1] and type(sides[squares[0]]) is tree.Sum
+    return is_square_completed and length >= 2 * _TELLING_SIZE
 
 
 def _is_kin(call: Node, other: Node) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fractions import Fraction
 from functools import lru_cache
 
@@ -110,10 +110,33 @@ def contains(node: Node, kinds: type | tuple[type, ...]) -> bool:
 
 
 def replaced(node: Node, values: Mapping[Node, Node]) -> Node:
-    """`node` with each part that is a key of `values` replaced, outermost first."""
+    """`node` with each part that is a key of `values` replaced, outermost first. A name stays whole."""
     if node in values:
         return values[node]
+    if is_name(node):
+        return node
     return tree.rebuild(node, lambda child: replaced(child, values))
+
+
+def as_ones(node: Node, names: Collection[Node]) -> Node:
+    """`node` with 1 for each of `names`, which is left out wherever it is a factor."""
+    if node in names:
+        return tree.one()
+    if is_name(node):
+        return node
+    node = tree.rebuild(node, lambda child: as_ones(child, names))
+    if isinstance(node, tree.Transpose) and node.base == tree.one():
+        return node.base
+    if isinstance(node, tree.Product) and set(node.operators) <= {"", "*"}:
+        return product(*[one for one in node.factors if one != tree.one()] or [tree.one()])
+    return node
+
+
+def unmarked(node: Node, marks: Collection[Node]) -> Node:
+    """`node` with each accented name in `marks` bare, under its scripts too."""
+    if node in marks and isinstance(node, tree.Accent):
+        return node.base
+    return tree.rebuild(node, lambda child: unmarked(child, marks))
 
 
 def product(*factors: Node) -> Node:

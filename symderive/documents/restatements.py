@@ -48,7 +48,9 @@ class Restatements:
             yield value.bodies[0]
 
     def _comparisons(self, link: Link) -> Iterator[tuple[Value, Trial]]:
-        for value in self._rivals(link):
+        rivals = self._rivals(link)
+        exact = [value for value in rivals if value.bodies[-1][1] == link.rights[0]]
+        for value in dict.fromkeys([*exact, *rivals]):
             for tie, body in self._bodies(value, link):
                 relation = link.relation if tie == "=" else "∝"
                 compared = replace(link, lefts=(body,), relation=relation)
@@ -56,8 +58,9 @@ class Restatements:
                     # N(m, v) learns its variate from the density on the left.
                     compared = replace(link, relation=relation, ignoring=None)
                 if compared not in self._trials:
-                    is_far = not is_nearby(value.passage, link.passage)
-                    tentative = replace(compared, is_tentative=is_far and not _is_theorem(link))
+                    is_near = is_nearby(value.passage, link.passage) or _is_theorem(link)
+                    is_likely = is_near and value is rivals[0] and body == value.bodies[-1][1]
+                    tentative = replace(compared, is_tentative=not is_likely)
                     self._trials[compared] = self.examiner.examine(tentative)
                 yield value, self._trials[compared]
 

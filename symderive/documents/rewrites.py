@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from symderive.checker.decide import WORK
@@ -10,7 +11,16 @@ from symderive.documents.findings import Finding, held
 from symderive.documents.links import INEQUALITIES
 from symderive.documents.passages import Page, Passage
 from symderive.documents.phrases import Cue
-from symderive.documents.quantities import contains, is_constant, is_quantity, replaced, size, stems
+from symderive.documents.quantities import (
+    ZERO,
+    contains,
+    is_constant,
+    is_quantity,
+    relation,
+    size,
+    stems,
+    unmarked,
+)
 from symderive.documents.scope import as_definition, is_nearby
 from symderive.documents.trials import Examiner, Link, Reading, Trial
 from symderive.notation import tree
@@ -63,13 +73,13 @@ def _without_hats(first: Equation, second: Equation) -> tuple[Equation, Equation
         for part in parts[0] ^ parts[1]
         if isinstance(part, tree.Accent) and part.kind in ("hat", "star")
     ]
-    table: dict[Node, Node] = {
-        part: part.base
+    marks = {
+        part
         for part in marked
         if not any(stems(part) | stems(part.base) <= one.names for one in (first, second))
     }
     first, second = (
-        Equation(replaced(one.left, table), one.relation, replaced(one.right, table))
+        Equation(unmarked(one.left, marks), one.relation, unmarked(one.right, marks))
         for one in (first, second)
     )
     return first, second
@@ -103,6 +113,7 @@ class Rewrites:
             )
         if passage.is_inline and not (passage.is_implied or passage.cue & Cue.REWRITES):
             return []
+        earlier = [other for other in earlier if not _are_siblings(other, passage)]
         return sorted(earlier, key=lambda other: other.is_inline)[:2]
 
     def of(self, passage: Passage) -> Rewrite | None:
@@ -145,6 +156,22 @@ class Rewrites:
             reading = Reading(result.left, result.right, sources, (*map(as_definition, sources),))
             context = scope.context(sides, passage, reading.definitions)
             verdict = same_solutions(premise, result, context, _WORK)
+            zeros = (
+                [n for n, at in verdict.witness.point.items() if at == "0"]
+                if verdict.witness
+                else []
+            )
+            if zeros:
+                # Cancelling a factor takes for granted that it is not 0.
+                bounds = (
+                    relation(part, ">", ZERO)
+                    for part in premise.parts()
+                    if tree.flat_name(part) in zeros
+                )
+                context = replace(
+                    context, conditions=(*context.conditions, *sorted(bounds, key=repr))
+                )
+                verdict = same_solutions(premise, result, context, _WORK)
             if verdict.holds:
                 break
         return Rewrite(source, Trial(link, reading, context, verdict))
@@ -196,8 +223,10 @@ class Rewrites:
 def _are_siblings(one: Passage, other: Passage) -> bool:
     """Whether two rows give two derivatives, and so stand side by side."""
     lefts = [passage.sides[0].tree for passage in (one, other)]
-    return not other.is_implied and all(
-        left and is_quantity(left) and contains(left, tree.Derivative) for left in lefts
+    is_recast = other.is_implied or (other.cue & Cue.REWRITES and other.math is not one.math)
+    return not is_recast and all(
+        left and is_quantity(left) and contains(left, (tree.Derivative, tree.Nabla))
+        for left in lefts
     )
 
 

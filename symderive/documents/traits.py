@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from symderive.documents.passages import Paragraph, Passage
-from symderive.documents.quantities import ZERO, contains, is_name, relation
+from symderive.documents.quantities import ZERO, contains, is_name, relation, stem
 from symderive.notation import tree
 from symderive.notation.tree import Node
 
@@ -86,6 +86,14 @@ def _marked(paragraph: Paragraph, words: str) -> list[Passage]:
     return [formula[0] for formula in formulas if formula]
 
 
+def _is_credible(trait: Trait, names: Sequence[Node], words: str) -> bool:
+    """In "μ and Σ are the mean and covariance matrix" only one is a matrix. Σ_XY need be none."""
+    if trait.kind != "structure":
+        return True
+    is_cross = isinstance(trait.name, tree.Subscript) and len(set(trait.name.indices)) > 1
+    return not is_cross and (len(names) == 1 or "matrix" not in words)
+
+
 def in_prose(paragraph: Paragraph) -> Iterator[tuple[Passage, Trait]]:
     """The traits that a paragraph gives to the names in it."""
     if not paragraph.formulas:
@@ -96,12 +104,16 @@ def in_prose(paragraph: Paragraph) -> Iterator[tuple[Passage, Trait]]:
             names = [name for one in subjects for name in listed_names(one.sides[0].tree)]
             words = match.groupdict().get("words", "independent")
             words = re.split(rf"(?<=matrix)|(?<=vector) |,? (?:and )?{_MARK}$", words)[0]
-            traits = list(described(names, words))
+            traits = [one for one in described(names, words) if _is_credible(one, names, words)]
             for size in _marked(paragraph, words)[:1]:
                 sizes = _sizes(size.tree) if size.tree else ()
                 is_array = re.search("matri|vector", words)
                 if is_array and sizes and (isinstance(size.tree, tree.Product) or "-dim" in words):
-                    traits += [Trait("shape", name, sizes) for name in names]
+                    traits += [
+                        Trait("shape", name, sizes)
+                        for name in names
+                        if stem(name) not in ("i", "j", "k")
+                    ]
             yield from ((subjects[0], trait) for trait in traits)
 
 

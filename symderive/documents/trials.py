@@ -11,14 +11,13 @@ from symderive.checker.decide import WORK, decide
 from symderive.checker.verdict import Verdict
 from symderive.documents import phrases
 from symderive.documents.conventions import is_customary, standard_meanings, unstated_dimensions
-from symderive.documents.facts import Value, is_definable
+from symderive.documents.facts import Value, is_definable, is_moment
 from symderive.documents.passages import Passage
 from symderive.documents.quantities import (
     contains,
     is_constant,
     is_name,
     is_named,
-    is_quantity,
     letter,
     relation,
     replaced,
@@ -170,10 +169,12 @@ class Examiner:
         for informed in self._informed(link, link.lefts[0], link.rights[0]):
             if informed not in tried:
                 tried.append(informed)
-                trials.append(self.trial(link, informed))
+                trials.append(self.trial(link, informed, WORK // (1 + link.is_tentative)))
                 if trials[-1].holds:
                     return trials[-1]
-                if trials[-1].is_exhausted:
+                if trials[-1].is_exhausted or (
+                    link.is_tentative and len(trials) > 1 and not trials[-1].fails
+                ):
                     break
         failures = [trial for trial in reversed(trials) if trial.fails]
         best = min(failures, key=lambda trial: len(trial.verdict.one_sided), default=trials[-1])
@@ -181,7 +182,7 @@ class Examiner:
         written = stems(link.lefts[0]) | stems(link.rights[0])
         rescues = self._rescues(link, informed)
         is_hopeless = link.is_tentative and (best.verdict.one_sided or not best.fails)
-        effort = 0 if is_hopeless else 1 if trials[-1].is_exhausted else None if best.fails else 3
+        effort = 0 if is_hopeless else None if best.fails else 1 if best.is_exhausted else 3
         for reading in islice(rescues, effort):
             if reading not in tried:
                 tried.append(reading)
@@ -195,10 +196,12 @@ class Examiner:
     def defined(self, link: Link, left: Node, right: Node, fully: bool = True) -> Reading:
         """The trees under the nearest definitions: of all their names, or of the one-sided."""
         rivals = self.scope.definitions((left, right), link.passage, link.ignoring)
-        values = [each[0] for each in rivals]
+        values = [each[0] for each in rivals if not _is_out_of_scope(each, link)]
         if not any(contains(side, _DERIVATIVES) for side in (left, right)):
             values = [value for value in values if not is_conceptual(value)]
         values = [value for value in values if tree.flat_name(value.target) not in link.varies]
+        held_free = _free_variables(values, left, right)
+        values = [value for value in values if value.target not in held_free]
         needed = _needed(values, left, right)
         sources = tuple(v for v in values if v in needed or (fully and _stands(v, link.passage)))
         return Reading(left, right, sources, tuple(map(as_definition, reversed(sources))))
@@ -206,7 +209,7 @@ class Examiner:
     def _informed(self, link: Link, left: Node, right: Node) -> Iterator[Reading]:
         """Readings that know more and more of the page."""
         known: list[Value] = []
-        is_defining = is_named(left) and letter(left) not in stems(right)
+        is_defining = left == link.ignoring and is_named(left) and letter(left) not in stems(right)
         if not (is_defining or contains(left, tree.Integral) or contains(right, tree.Integral)):
             yield Reading(left, right)
         for _ in range(_SUBSTITUTION_DEPTH + 1):
@@ -246,7 +249,8 @@ class Examiner:
             return True
         if source.number > passage.number:
             return is_nearby(source, passage) and bool(source.cue & phrases.Cue.DEFINES)
-        is_general = is_quantity(value.target) and not value.is_particular
+        is_general = is_moment(value.target) or isinstance(value.target, _DERIVATIVES)
+        is_general &= not value.is_particular
         return source.place.section == passage.place.section or is_general
 
     def is_identity(self, value: Value) -> bool:
@@ -260,6 +264,9 @@ class Examiner:
     def _rescues(self, link: Link, informed: Reading) -> Iterator[Reading]:
         """Less likely readings: of the notation, of a definition, or under a nearby condition."""
         yield Reading(link.lefts[0], link.rights[0])
+        written = self.defined(link, link.lefts[0], link.rights[0], fully=False)
+        for squares in islice(unstated_dimensions(written.left, written.right), 2):
+            yield replace(written, squares=squares)
         for left, right in islice(product(link.lefts, link.rights), 1, 1 + _OTHER_READINGS):
             yield [*self._informed(link, left, right)][-1]
         yield from islice(self._redefined(link, informed), _OTHER_DEFINITIONS)
@@ -269,8 +276,6 @@ class Examiner:
         reached = frozenset[str]().union(*map(stems, nodes))
         if special := self.scope.particulars(reached, link.passage):
             yield _with(informed, special, map(as_definition, special))
-        for squares in unstated_dimensions(link.lefts[0], link.rights[0]):
-            yield replace(informed, squares=squares)
         for divisor in ("n - 1", "n"):
             if standard := standard_meanings(nodes, divisor):
                 yield _with(informed, (), standard)
@@ -287,7 +292,9 @@ class Examiner:
         rivals = [values for values in rivals if values[0] in informed.sources and values[0].bodies]
         for values in sorted(rivals, key=lambda values: not stems(values[0].target) <= written):
             tried = {as_definition(values[0])}
-            for value, which in product(values[:3], (-1, 0)):
+            section = values[0].passage.place.section
+            local = [value for value in values[:3] if value.passage.place.section == section]
+            for value, which in product(local, (-1, 0)):
                 if (other := as_definition(value, which)) not in tried:
                     tried.add(other)
                     kept = [one for one in informed.definitions if one.target != other.target]
@@ -344,6 +351,26 @@ def _needed(values: Sequence[Value], left: Node, right: Node) -> list[Value]:
             for side, names in zip(sides, lonely, strict=True):
                 if value.bodies and name in names and (value.target in side or _is_general(value)):
                     side |= _parts(value.bodies[-1][1])
+
+
+def _is_out_of_scope(rivals: Sequence[Value], link: Link) -> bool:
+    """A claim with f on both sides is about any f, if other sections each had an f of their own."""
+    name = subject(rivals[0].target)
+    is_shared = all(name in map(letter, tree.walk(side[0])) for side in (link.lefts, link.rights))
+    is_elsewhere = rivals[0].passage.place.section != link.passage.place.section
+    return is_shared and is_elsewhere and (len(rivals) > 1 or name in ("f", "g", "h"))
+
+
+def _free_variables(values: Sequence[Value], left: Node, right: Node) -> set[Node]:
+    """What a defined function is differentiated by is a variable, whatever value it gets later."""
+    defined = {subject(value.target) for value in values}
+    derivatives = (part for part in _parts(left, right) if isinstance(part, tree.Derivative))
+    return {
+        name
+        for one in derivatives
+        if stems(one.body) & defined - set(map(stem, one.variables))
+        for name in one.variables
+    }
 
 
 def _stands(value: Value, passage: Passage) -> bool:

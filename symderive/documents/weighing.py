@@ -13,6 +13,7 @@ from symderive.documents.facts import COMPUTATIONS
 from symderive.documents.findings import Finding, held
 from symderive.documents.phrases import Cue
 from symderive.documents.quantities import (
+    as_ones,
     contains,
     is_constant,
     is_name,
@@ -125,7 +126,7 @@ class Failure:
 
         Terms vanish, and factors cancel, for reasons that are often given in words alone.
         """
-        if self.repair is None:
+        if (len(self.lost) > 1 and self.has_unknown_function) or self.repair is None:
             return False
         change, cue = self.repair.change, self.link.passage.cue
         if self.is_glaring or (self.is_plain and contains(self.link.lefts[0], COMPUTATIONS)):
@@ -141,21 +142,32 @@ class Failure:
         has_arrays = any(note.startswith("arrays") for note in self.trial.verdict.assumed)
         return not (is_abstract or has_arrays or self.has_unknown_function or self.trial.is_partial)
 
-    @property
-    def is_misprint(self) -> bool:
-        """Whether a one-sided name is nowhere else on the page, and stands for a known one."""
+    def misprint(self) -> str:
+        """A one-sided name that is nowhere else on the page, and stands for a known one."""
         mentions = self.examiner.scope.facts.mentions
         strays = self.unknown | self.lost
         if len(strays) > 2 or len(self.trial.verdict.free) < 4:
-            return False
-        is_unique = any(mentions[name] == 1 for name in strays)
-        return is_unique and self.repair is not None and self.repair.change == "a name"
+            return ""
+        reading = self.trial.reading
+        written = [part for side in (reading.left, reading.right) for part in tree.walk(side)]
+        names = {tree.flat_name(part): part for part in written if is_name(part)}
+        for stray in sorted(name for name in strays if mentions[name] == 1 and name in names):
+            others = sorted(self.trial.verdict.free & set(names) - {stray})
+            for meant in sorted(others, key=lambda name: name not in strays)[:6]:
+                table = {names[stray]: names[meant]}
+                sides = {
+                    "left": replaced(reading.left, table),
+                    "right": replaced(reading.right, table),
+                }
+                if self.examiner.trial(self.link, replace(reading, **sides)).holds:
+                    return f"{stray} is nowhere else on the page, and it holds with {meant} instead"
+        return ""
 
     @property
     def was_to_cancel(self) -> bool:
         """Whether an unknown function on the left would cancel, but for one symbol."""
         calls = [part for part in tree.walk(self.link.lefts[0]) if isinstance(part, tree.Apply)]
-        is_twice = all(sum(name in _functions([c]) for c in calls) > 1 for name in self.unknown)
+        is_twice = any(_functions([c]) & _functions(c.arguments) & self.unknown for c in calls)
         is_gone = not self.unknown & _spellings(tree.walk(self.link.rights[0]))
         return is_twice and is_gone and len(self.unknown) == 1 and self.repair is not None
 
@@ -196,7 +208,7 @@ class Failure:
     def obstacle(self) -> str:
         """Why the failure says nothing."""
         link = self.link
-        if self.unknown and not (self.is_misprint or self.was_to_cancel):
+        if self.unknown and not self.was_to_cancel:
             return f"nothing that was read ties {_listed(self.unknown)} to the rest"
         for source in (value.passage for value in self.trial.used):
             is_later = source.number > link.passage.number and not explains(source, link.passage)
@@ -210,12 +222,14 @@ class Failure:
 
     def finding(self) -> Finding:
         trial = self.trial
+        if reason := self.misprint():
+            return self.refuted(reason)
         if reason := self.obstacle():
             return Finding("undecided", reason, trial)
         if reason := self.excuse():
             return Finding("suspect", reason, trial)
         is_certain = self.is_plain and not self.lost and not self.is_out_of_context
-        if self.is_slip or (self.repair and is_certain):
+        if self.is_slip or ((is_certain or self.unknown) and self.repair):
             return self.refuted()
         doubted = [v.passage for v in trial.used if v.passage in self.examiner.scope.facts.doubted]
         if doubted:
@@ -233,17 +247,23 @@ class Failure:
     def fails_without_matrices(self) -> bool:
         """Whether it fails with 1 for each matrix, which is symmetric, orthogonal and the rest."""
         reading, link = self.trial.reading, self.link
-        is_explained = link.passage.cue & (Cue.BECAUSE | Cue.ASSUMES) or link.note or self.repair
+        is_explained = link.passage.cue & (Cue.BECAUSE | Cue.ASSUMES) or link.note
         if self.lost or self.is_random or self.has_unknown_function or is_explained:
             return False
-        capitals = (p for p in self.parts if is_name(p) and (letter(p) or "")[:1].isupper())
-        ones = dict.fromkeys(capitals, tree.one())
-        sides = (replaced(side, ones) for side in (reading.left, reading.right))
+        if self.repair and "term" in self.repair.change:
+            return False
+        capitals = {p for p in self.parts if is_name(p) and (letter(p) or "")[:1].isupper()}
+        sides = (as_ones(side, capitals) for side in (reading.left, reading.right))
         trial = self.examiner.trial(link, Reading(*sides))
         return trial.fails and not trial.verdict.unless and not self.is_out_of_context
 
     def refuted(self, reason: str = "") -> Finding:
-        return Finding("refuted", reason or self.trial.verdict.reason, self.trial, self.repair)
+        return Finding(
+            "refuted",
+            reason or self.trial.verdict.reason or "the sides differ",
+            self.trial,
+            self.repair,
+        )
 
 
 def _has_order(side: Node) -> bool:

@@ -221,6 +221,7 @@ def _simple_indices(marks: list[Token]) -> tuple[Node, ...]:
         if word == "min" or not set(word) <= _INDEX_LETTERS:
             return (tree.Name(word, span=Span(marks[0].start, marks[-1].end)),)
     is_multiple = marks[0].kind == "number" and len(marks) == 2 and marks[1].text in "kmnN"
+    is_multiple &= marks[0].text not in ("0", "1")
     indices: list[Node] = []
     for token in marks:
         if token.kind != "number":
