@@ -109,6 +109,10 @@ def _declarations(where: str, independent: list[frozenset[str]]) -> Iterator[Wri
         if match := _INDEPENDENT.search(text := where[span.start : span.end]):
             names = map(canonical, re.split(r"\s+(?:and\s+)?", text[: match.start()]))
             independent.append(frozenset([*names, *(str(each.name) for each in bare)]))
+            if match[1] == "iid":
+                for name in independent[-1]:
+                    law = tree.Chain((tree.Name(name), tree.Text("one law")), (tree.Sign("∼"),))
+                    yield Written(None, span, where, condition=law)
             bare = []
             continue
         if _CHOICES.search(text):

@@ -185,6 +185,8 @@ class Shapes:
                 stated = self.variables[name].sizes
                 if stated is not None and len(stated) == rank:
                     self.unify(size, self.new(stated[at]))
+                if at and at == rank - 1 and (name, at) in self.arrays:
+                    self.unify(size, self.of_slot((name, at))[0])
                 if (name, 0) in self.arrays and (name, rank) not in self.arrays and rank <= 2:
                     whole = self.of_slot((name, 0))
                     self.unify(size, whole[at])

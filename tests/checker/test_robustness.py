@@ -8,12 +8,14 @@ import symderive as sd
 ATOMS = r"""x y 0 1 2 n i A \beta x_i A_{ij} \bar{x} \infty \dots I_n 1_n f(x) p(x|y) X \mathbf{v} h
 \text{const} f'(x) x_{i\bullet} \sigma^2 P(X>a) \mathcal{N}(x;0,1) \pm1 \hat{y}_1 (x_1,\dots,x_n)"""
 FORMS = r"""
-#+# ~ #-# ~ {#}{#} ~ \frac{#}{#} ~ (#)^{#} ~ (#)^T ~ (#)^{-1} ~ \sqrt{#} ~ \log(#) ~ |#| ~ \|#\| ~ (#)!
-~ \sum_{i=1}^n(#) ~ \sum_{#}^{#}(#) ~ \sum_x(#) ~ \prod_{i}(#) ~ \int_{#}^{#}(#)dx ~ \int(#)dx ~ (#)_{#}
-~ \frac{d}{dx}(#) ~ \frac{\partial}{\partial A}(#) ~ \nabla(#) ~ \lim_{x\to #}(#) ~ [#]_{#}^{#} ~ O(#)
-~ E[#] ~ E[#|#] ~ \mathrm{Var}(#) ~ \mathrm{Cov}(#,#) ~ P(#=#) ~ p(#|#) ~ g(#,#) ~ f^{-1}(#) ~ \max(#,#)
-~ \mathrm{tr}(#) ~ \det(#) ~ \begin{pmatrix}#&#\\#&#\end{pmatrix} ~ \mathrm{Gam}(#;#,#) ~ \binom{#}{#}
-~ \begin{cases}#&#>#\\#&\text{else}\end{cases} ~ \langle #\rangle_{p(x)} ~ \max_x(#) ~ (#)\otimes(#)
+#+# ~ #-# ~ {#}{#} ~ \frac{#}{#} ~ (#)^{#} ~ (#)^T ~ (#)^{-1} ~ \sqrt{#} ~ \log(#) ~ |#|
+~ \|#\| ~ (#)! ~ \sum_{i=1}^n(#) ~ \sum_{#}^{#}(#) ~ \sum_x(#) ~ \prod_{i}(#)
+~ \int_{#}^{#}(#)dx ~ \int(#)dx ~ (#)_{#} ~ \frac{d}{dx}(#) ~ \frac{\partial}{\partial A}(#)
+~ \nabla(#) ~ \lim_{x\to #}(#) ~ [#]_{#}^{#} ~ O(#) ~ E[#] ~ E[#|#] ~ \mathrm{Var}(#)
+~ \mathrm{Cov}(#,#) ~ P(#=#) ~ p(#|#) ~ g(#,#) ~ f^{-1}(#) ~ \max(#,#) ~ \mathrm{tr}(#)
+~ \det(#) ~ \begin{pmatrix}#&#\\#&#\end{pmatrix} ~ \mathrm{Gam}(#;#,#) ~ \binom{#}{#}
+~ \begin{cases}#&#>#\\#&\text{else}\end{cases} ~ \langle #\rangle_{p(x)} ~ \max_x(#)
+~ (#)\otimes(#)
 """
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from symderive.notation.tree import Node
 from symderive.reference import terms
 from symderive.reference.balls import Unreadable
 from symderive.reference.functions import FUNCTIONS
-from symderive.reference.reading import binders, names, sets
+from symderive.reference.reading import binders, calculus, names, sets, standard
 from symderive.reference.reading.census import stem_of
 from symderive.reference.reading.frames import Frame
 from symderive.reference.terms import Term, term
@@ -99,13 +100,18 @@ def _array(reader: Reader, node: Node, frame: Frame) -> Term:
                     rows = (items,)
                 return _blocks(reader, rows, frame)
         case tree.Subscript(tree.Number(value)) if value in (0, 1):
-            return names.special_matrix(reader, node, "ones" if value else "zeros", frame)
+            return standard.special_matrix(reader, node, "ones" if value else "zeros", frame)
         case tree.Subscript(base, indices) | tree.Index(base, indices):
             if names.BULLET not in indices and len(indices) <= 2:
                 picked = names.read_indices(reader, node, indices, frame)
                 return names.element(reader.read(base, frame), picked)
         case tree.Accent("prime", base) if reader.has_matrices:
             return _transposed(reader, base, frame)
+        case tree.Accent("prime", base):
+            variable = calculus.variable_of(reader, tree.Sum((base,)))
+            return reader.read(
+                tree.Derivative(base, (variable,), (tree.Number(Fraction(1)),)), frame
+            )
         case tree.Superscript(base, (exponent,)) if not reader.has_matrices:
             reader.doubt(f"{to_text(node)} may not be a power")
             return power(reader.read(base, frame), reader.read(exponent, frame))

@@ -34,7 +34,7 @@ def read_operator(reader: Reader, node: Node, frame: Frame) -> Term:
         case tree.Derivative(body, variables, orders):
             return _derivative(reader, body, list(zip(variables, orders, strict=True)), frame)
         case tree.Nabla(body, variable, order):
-            by = variable or _variable_of(reader, body)
+            by = variable or variable_of(reader, body)
             if order == 2 and not reader.has_matrices:
                 reader.doubt("∇² may be a Hessian or a Laplacian")
             return _derivative(reader, body, [(by, number(1))] * order, frame)
@@ -50,12 +50,12 @@ def read_operator(reader: Reader, node: Node, frame: Frame) -> Term:
     return _limit(reader, node.body, node.variable, node.target, frame, side)
 
 
-def _variable_of(reader: Reader, body: Node) -> Node:
+def variable_of(reader: Reader, body: Node) -> Node:
     """The variable that a formula leaves unsaid."""
     if isinstance(body, tree.Apply) and len(body.arguments) == 1:
         return body.arguments[0]
     for definition in reader.glossary.functions.get(stem_of(body) or "", ()):
-        return _variable_of(reader, definition.target)
+        return variable_of(reader, definition.target)
     written = survey(body)[1].whole
     integrals = (part for side in reader.sides for part in tree.walk(side))
     used = [
@@ -77,9 +77,9 @@ def _variable_of(reader: Reader, body: Node) -> Node:
 
 def _integral(reader: Reader, node: tree.Integral, frame: Frame) -> Term:
     over, body = node.over, node.body
-    variable = over.variable or _variable_of(reader, body)
+    variable = over.variable or variable_of(reader, body)
     if not stem_of(variable.base if isinstance(variable, tree.Power) else variable):
-        inside = _variable_of(reader, tree.Sum((variable,)))
+        inside = variable_of(reader, tree.Sum((variable,)))
         slope = tree.Derivative(variable, (inside,), (number(1),))
         reader.doubt(f"the limits may be those of {to_text(inside)} or of {to_text(variable)}")
         body, variable = tree.Product((body, slope), ("*",)), inside
@@ -196,5 +196,5 @@ def _meant_by(reader: Reader, body: Node, place: Node, count: int) -> Node:
     return (
         body.variables[0]
         if isinstance(body, tree.Derivative)
-        else _variable_of(reader, tree.Sum((body,)))
+        else variable_of(reader, tree.Sum((body,)))
     )

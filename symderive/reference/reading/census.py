@@ -36,7 +36,10 @@ def stem_of(node: Node) -> str | None:
 
 
 def scripts_of(node: Node) -> tuple[Node, ...]:
-    if isinstance(node, tree.Subscript | tree.Superscript | tree.Index):
+    """The scripts on a name, raised ones first: x_j^{(i)} is element j of x^{(i)}."""
+    if isinstance(node, tree.Superscript):
+        return node.indices + scripts_of(node.base)
+    if isinstance(node, tree.Subscript | tree.Index):
         return scripts_of(node.base) + node.indices
     return scripts_of(node.base) if isinstance(node, tree.Accent) else ()
 
@@ -162,7 +165,9 @@ class Census:
 
     def name(self, node: Node, stem: str, binders: Binders, averaged: bool) -> None:
         scripts = scripts_of(node)
-        self.stems.update((stem, stem.removesuffix("_bar")))
+        self.stems.update(
+            (stem, stem.removesuffix("_bar").removesuffix("_dot").removesuffix("_ddot"))
+        )
         if stem not in binders:
             self.loose.add(stem)
             (self.averaged if averaged else self.outside).add(stem)
@@ -202,9 +207,9 @@ class Census:
                 capitals = (stem_of(part) or "" for part in tree.walk(argument))
                 self.averaged.update(stem for stem in capitals if stem[:1].isupper())
                 inside = True
-            if (named := tree.keyword(argument)) and head in ("P", "Pr", "p"):
-                self.stems.update(filter(None, [stem_of(named[0])]))
-                argument = named[1]
+            if (event := tree.keyword(argument)) and head in ("P", "Pr", "p"):
+                self.stems.update(filter(None, [stem_of(event[0])]))
+                argument = event[1]
             if (stem := stem_of(argument)) and not moment_of(argument):
                 self.name(argument, stem, binders, inside)
             else:

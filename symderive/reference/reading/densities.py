@@ -175,7 +175,7 @@ def _integrated(reader: Reader, body: Node, variables: list[Node], frame: Frame)
 
 def averaged(reader: Reader, body: Node, density: Apply, frame: Frame) -> Term:
     """The mean of `body` under a density, whose variates it binds."""
-    variates = sides_of(density)[0]
+    variates = [named[1] if (named := tree.keyword(a)) else a for a in sides_of(density)[0]]
     if not is_density(reader, density) or not all(map(stem_of, variates)):
         raise Unreadable(f"a mean under {to_text(density)} cannot be evaluated")
     whole: Node = tree.Product((density, body), ("*",))

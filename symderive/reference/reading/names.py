@@ -1,4 +1,4 @@
-"""Names: which scripts are indices, what is defined, and the meanings that need no definition."""
+"""Names: which scripts are indices, and whether a name is bound, defined, standard or free."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from symderive.notation.from_sympy import number
 from symderive.notation.printer import to_text
 from symderive.notation.tree import Node
 from symderive.reference import terms
+from symderive.reference.reading import standard
 from symderive.reference.reading.census import is_bold, scripts_of, stem_of
 from symderive.reference.reading.dots import INDEX
-from symderive.reference.reading.frames import Argument, Frame, Meaning
+from symderive.reference.reading.frames import Frame, Meaning
 from symderive.reference.terms import Term, term
 from symderive.reference.variables import Bound
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from symderive.reference.reading.reader import Reader
 
 BULLET = tree.Name("•")
-_CONSTANT_WORDS = frozenset({"const", "constant", "Const", "cst", "cte"})
 
 
 def _is_label(script: Node) -> bool:
@@ -57,7 +57,7 @@ def split(reader: Reader, node: Node) -> tuple[str, list[Node]]:
 
 
 def _has_plain_twin(reader: Reader, node: Node, stem: str) -> bool:
-    """Whether a bold name stands beside another quantity of the same letter, as r does in physics."""
+    """Whether a bold name stands beside another quantity of its letter, as r does in physics."""
     if (stem, False) not in reader.census.weights or not is_bold(node):
         return False
     stated = reader.context.shapes.get(stem)
@@ -115,7 +115,7 @@ def read_name(reader: Reader, node: Node, frame: Frame) -> Term:
     else:
         found = (
             reader.glossary.name(name, scripts, indices, frame)
-            or _standard(reader, node, name, frame)
+            or standard.meaning_of(reader, node, name, frame)
             or free_variable(reader, node, name, indices, frame)
         )
     return _bumped(found, name, indices, frame)
@@ -164,11 +164,6 @@ def free_variable(reader: Reader, node: Node, name: str, indices: list[Term], fr
     return found
 
 
-def _spine(node: Node) -> list[Node]:
-    base = getattr(node, "base", None)
-    return [node] if base is None else [node, *_spine(base)]
-
-
 def _declare(reader: Reader, name: str) -> None:
     variable, context = reader.variables[name], reader.context
     variable.integer = variable.integer or name in context.integers
@@ -214,139 +209,3 @@ def _dependent(reader: Reader, plain: Term, frame: Frame) -> Term:
         for k in range(2)
     )
     return terms.add(plain, *moves)
-
-
-def _standard(reader: Reader, node: Node, name: str, frame: Frame) -> Term | None:
-    """What a name means on any page that does not say otherwise."""
-    stem, scripts, census = str(stem_of(node)), scripts_of(node), reader.census
-    is_stated = name in reader.context.shapes
-    if name == "oo":
-        return terms.INFINITY
-    if is_stated and stem != "I" and not stem.endswith("_bar"):
-        return None
-    if name == "pi" and not _is_parameter(reader, "pi"):
-        return term("pi")
-    if name == "e" and "e" not in census.transposed:
-        return terms.call("exp", terms.ONE)
-    if name in _CONSTANT_WORDS:
-        reader.constants.add(name := f"const#{node.span.start}")
-        return terms.variable(name)
-    if stem.endswith("_bar") and isinstance(_spine(node)[-2:][0], tree.Accent):
-        return _mean(reader, node, frame)
-    if stem == "delta" and len(scripts) == 2 and ("delta", 1, 0) not in census.indexed:
-        if {("delta", 2, 0), ("delta", 2, 1)} <= census.indexed and not reader.flipped(
-            _NO_KRONECKER
-        ):
-            return terms.compare(
-                reader.read(scripts[0], frame), "=", reader.read(scripts[1], frame)
-            )
-        return None
-    if len(scripts) == 2 and reader.has_matrices and (part := _of_matrix(reader, node, frame)):
-        return part
-    if stem in ("0", "1"):
-        return special_matrix(reader, node, "ones" if stem == "1" else "zeros", frame)
-    is_sized = len(scripts) == 1 and (stem, 1, 0) not in census.indexed and _is_size(scripts[0])
-    is_scalar = is_stated and not reader.context.shapes[name].sizes
-    if stem == "I" and not is_scalar and (is_sized or (reader.has_matrices and not scripts)):
-        if reader.has_matrices or not reader.flipped(f"{to_text(node)} is no identity matrix"):
-            return special_matrix(reader, node, "identity", frame)
-    if stem == "J" and is_sized and "I" in census.stems:
-        return special_matrix(reader, tree.Subscript(node, scripts), "ones", frame)
-    if (
-        isinstance(node, tree.Accent)
-        and node.kind == "prime"
-        and reader.has_matrices
-        and not scripts
-    ):
-        plain = _spine(node)[1]
-        if stem_of(plain) in census.bare and not reader.flipped(f"{to_text(node)} is a name"):
-            return term("transpose", reader.read(plain, frame))
-    return None
-
-
-_NO_KRONECKER = "delta with two indices is not Kronecker's"
-
-
-def _of_matrix(reader: Reader, node: Node, frame: Frame) -> Term | None:
-    """a_ij is an entry of A, and a_i• a row, if A is there."""
-    stem, scripts = str(stem_of(node)), scripts_of(node)
-    capital, picks = stem.capitalize(), [each for each in scripts if each != BULLET]
-    is_part = (
-        picks
-        and len(split(reader, node)[1]) == len(picks)
-        and (capital != stem or BULLET in scripts)
-    )
-    stated = reader.context.shapes.get(capital)
-    if not is_part or not (capital in reader.census.bare or (stated and len(stated.sizes) == 2)):
-        return None
-    whole, indices = (
-        reader.read(tree.Name(capital), frame),
-        read_indices(reader, node, picks, frame),
-    )
-    if BULLET not in scripts:
-        return term("entry", whole, *indices)
-    return term("slice", whole, *indices, data=scripts.index(picks[0]))
-
-
-def _is_size(script: Node) -> bool:
-    if isinstance(script, tree.Number):
-        return script.value > 1
-    return isinstance(script, tree.Sum | tree.Subscript) or (
-        isinstance(script, tree.Name) and (script.text.islower() or script.text in "NDKMT")
-    )
-
-
-def _is_parameter(reader: Reader, name: str) -> bool:
-    """Whether the page gives a constant's letter a range, or differentiates by it."""
-    bounded = (part for each in reader.conditions for part in tree.children(each))
-    is_bounded = any(part == tree.Name(name) for part in bounded) and any(
-        isinstance(each, tree.Chain) and each.sides[len(each.sides) > 2] == tree.Name(name)
-        for each in reader.conditions
-    )
-    return is_bounded or tree.Name(name) in reader.census.by
-
-
-def special_matrix(reader: Reader, node: Node, kind: str, frame: Frame) -> Term:
-    """I, 1 or 0, with the sizes in its subscript or else whatever sizes fit where it stands."""
-    sizes = reader.each(scripts_of(node), frame)
-    for size in sizes:
-        mark_integers(reader, size, "counts")
-    return term(kind, *sizes, data=None if sizes else node.span)
-
-
-def _mean(reader: Reader, node: Node, frame: Frame) -> Term | None:
-    """A bar is a mean over the scripts that are dotted or left off."""
-    plain = next(part.base for part in _spine(node) if isinstance(part, tree.Accent))
-    stem, given = stem_of(plain), scripts_of(node)
-    nests = sorted(
-        (count, nest)
-        for (of, count), nest in reader.census.nests.items()
-        if of == stem and (count > len(given) or (count == len(given) and BULLET in given))
-    )
-    if nests:
-        nest = nests[-1][1]
-    elif not given and (stem, 1, 0) in reader.census.indexed and reader.census.ranges.get("i"):
-        nest = (reader.census.ranges["i"],)
-    elif not given and reader.has_matrices and stem in reader.census.bare and stem.islower():
-        stated = reader.context.shapes.get(stem)
-        size = stated.sizes[0] if stated and stated.sizes else None
-        size = size or (tree.Name("n") if "n" in reader.census.bare else None)
-        nest = (tree.Range(INDEX, size and number(1), size),)
-    else:
-        return None
-    scripts = [*given, *[BULLET] * (len(nest) - len(given))]
-    if not all(over for over, script in zip(nest, scripts, strict=True) if script == BULLET):
-        return None
-    ranges = [over or tree.Range(script) for over, script in zip(nest, scripts, strict=True)]
-    total: Node = tree.Subscript(plain, tuple(over.variable or over for over in ranges))
-    count: Node = number(1)
-    bindings: dict[str, Meaning] = {}
-    for over, script in reversed(list(zip(ranges, scripts, strict=True))):
-        if script == BULLET:
-            one = tree.Sum((count, tree.Product((number(0), total), ("*",))))
-            count = tree.Reduction("sum", count if over.upper else one, over)
-            total = tree.Reduction("sum", total, over)
-        elif script != over.variable:
-            bindings[str(stem_of(over.variable or over))] = Argument(script, frame)
-    reader.assumed[f"{to_text(node)} is a mean"] = None
-    return reader.read(tree.Quotient(total, count), frame.binding(bindings))

@@ -48,6 +48,7 @@ def gather(sides: Sequence[Node], context: Context) -> tuple[Census, list[Defini
         if len(parts) == before:
             break
         stems.update(*(part.stems for part in parts[before:]))
+    parts += [Census(indexed=survey(law.target)[1].indexed) for law in context.laws]
     ordered = [definitions[at] for at in sorted(definitions)]
     return Census.merged(parts), ordered, [conditions[at] for at in sorted(conditions)]
 
