@@ -55,7 +55,7 @@ _FOLDED_FUNCTIONS = {
     "loggamma": math.lgamma,
 }
 _FINITE_ON_FINITE = {"add", "sub", "mul", "neg", "select", "abs", "real", "load", *BINDERS}
-_HARMLESS = {"acosh": 2.0, "log1mexp": -0.5, "zeta": 2.0}
+_HARMLESS = {"acosh": 2.0, "log1mexp": -0.5, "zeta": 2.0, "reflected_zeta": 2.0}
 _NO_AXES: frozenset[Axis] = frozenset()
 
 

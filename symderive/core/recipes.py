@@ -170,19 +170,27 @@ def digamma(f: Builder, x: Node) -> Node:
 
 
 def zeta(f: Builder, s: Node, x: Node) -> Node:
-    """Hurwitz's zeta by the Euler-Maclaurin formula, reflected where x is negative."""
+    """Hurwitz's zeta by the Euler-Maclaurin formula, for x that is not negative."""
+    far = x + _SHIFT
+    tail, rising = far / (s - 1) + 0.5, s / far
+    for k, bernoulli in enumerate(_BERNOULLI, 1):
+        tail += bernoulli / math.factorial(2 * k) * rising
+        rising *= (s + (2 * k - 1)) * (s + 2 * k) / (far * far)
+    return f.series(_SHIFT, lambda k: f.pow(x + k, -s)) + tail * f.pow(far, -s)
 
-    def right(start: Node) -> Node:
-        far = start + _SHIFT
-        tail, rising = far / (s - 1) + 0.5, s / far
-        for k, bernoulli in enumerate(_BERNOULLI, 1):
-            tail += bernoulli / math.factorial(2 * k) * rising
-            rising *= (s + (2 * k - 1)) * (s + 2 * k) / (far * far)
-        return f.series(_SHIFT, lambda k: f.pow(start + k, -s)) + tail * f.pow(far, -s)
 
+def reflected_zeta(f: Builder, s: Node, x: Node) -> Node:
+    """For any x. SciPy would add up the negative terms one by one, however many they are."""
     negative, fraction = f.lt(x, 0), x - f.floor(x)
-    passed = f.pow(-f.one, s) * (right(1 - fraction) - right(1 - x))
-    return right(f.select(negative, fraction, x)) + f.branch(negative, passed, f.zero)
+    passed = f.pow(-f.one, s) * (f.zeta(s, 1 - fraction) - f.zeta(s, 1 + f.abs(x)))
+    return f.zeta(s, f.select(negative, fraction, x)) + f.branch(negative, passed, f.zero)
+
+
+def trigamma(f: Builder, x: Node) -> Node:
+    negative = f.lt(x, 0)
+    right = f.zeta(2, f.select(negative, 1 - x, x))
+    ratio = math.pi / f.sin(math.pi * f.select(negative, x - f.floor(x + 0.5), 0.5))
+    return f.select(negative, ratio * ratio - right, right)
 
 
 def _fifth_power(t: Node) -> Node:

@@ -143,6 +143,13 @@ def test_the_log_of_a_rare_event_happening_at_least_once():
     assert value + gradient == pytest.approx([math.log(4e-18), 1e18, 1 / 4], rel=1e-14)
 
 
+def test_polygamma_far_along_the_negative_axis():
+    value, gradient, hessian = results("digamma(x)", "x", [-1e13 - 0.25])
+    assert value + gradient + hessian == pytest.approx(
+        [math.log(1e13) + math.pi, 2 * math.pi**2, 4 * math.pi**3], rel=1e-12
+    )
+
+
 def test_entropy_is_zero_at_zero():
     assert results("-sum_k(p[k] log(p[k]))", "p[k in 0..1]", [0, 1])[:2] == [[0], [math.inf, -1]]
 

@@ -41,6 +41,7 @@ SPECIAL_ARGUMENTS = {
     "log_betainc": (U, sympy.S(7) / 2, T / 16),
     **{name: (U, sympy.S(3), T) for name in ("logit_likelihood", "logit_residual")},
     "logsumexp": (U, T, -T),
+    "reflected_zeta": (sympy.S(3), T),
     "zeta": (sympy.S(3), T),
     "power_sign": (-T, sympy.S(3)),
     **dict.fromkeys(("asin", "acos", "atanh", "logit"), (T / 16,)),

@@ -228,9 +228,9 @@ class Stabiliser:
         if isinstance(expr, sympy.harmonic) and (len(args) == 1 or args[1] == 1):
             return _harmonic(args[0])
         if isinstance(expr, sympy.harmonic):
-            return Call("zeta", args[1], 1) - Call("zeta", args[1], args[0] + 1)
+            return Call("reflected_zeta", args[1], 1) - Call("reflected_zeta", args[1], args[0] + 1)
         if isinstance(expr, sympy.zeta):
-            return Call("zeta", args[0], args[1] if len(args) > 1 else 1)
+            return Call("reflected_zeta", args[0], args[1] if len(args) > 1 else 1)
         if isinstance(expr, sympy.lowergamma | sympy.uppergamma):
             if args[0].is_number and 0 < args[0] < 100:
                 name = "gammainc" if isinstance(expr, sympy.lowergamma) else "gammaincc"
@@ -340,11 +340,15 @@ def _square_root(term: Expr) -> Expr | None:
 
 
 def _polygamma(order: Expr, x: Expr) -> Expr:
-    if order == 0:
-        return Call("digamma", x)
-    higher = -Call("power_sign", -1, order) * Call("gamma", order + 1) * Call("zeta", order + 1, x)
+    if order in (0, 1):
+        return Call("digamma" if order == 0 else "trigamma", x)
+    higher = (
+        -Call("power_sign", -1, order)
+        * Call("gamma", order + 1)
+        * Call("reflected_zeta", order + 1, x)
+    )
     if order.is_Integer:
-        return (-1) ** (order + 1) * Call("gamma", order + 1) * Call("zeta", order + 1, x)
+        return (-1) ** (order + 1) * Call("gamma", order + 1) * Call("reflected_zeta", order + 1, x)
     return Call("branch", Call("eq", order, 0), Call("digamma", x), higher)
 
 
