@@ -129,6 +129,10 @@ def tried(plan: Plan) -> tuple[Plan, Trial]:
         ):
             if (trial := general.run()).holds:
                 return general, trial
+    if "density" in plan.model.ops and any(
+        each.args[0].traits & terms.INTEGRAL for each in integrals
+    ):
+        return plan, Trial(obstacle="it is no identity for every density and every range")
     if plan.model.doubts and plan.model.traits & terms.ROUGH:
         # Only an agreement could come of it, which is unlikely, so little is spent on it.
         with budget(current_budget().left / _WORK_IN_DOUBT):

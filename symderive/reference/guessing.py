@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from symderive.reference import terms
 from symderive.reference.shapes import LIKE_FIRST, Shapes, is_capital, slot_of
@@ -69,9 +69,12 @@ def _likely(groups: Sequence[Sequence[Term]], parts: list[Term], arrays: set, fr
                 likely |= free & set(map(slot_of, group))
         for part in parts:
             if part.op == "mul":
-                pairs = zip(part.args, part.args[1:], strict=False)
+                pairs = pairwise(part.args)
                 followers = (b for a, b in pairs if _is_array(a, likely) and a.op != "ones")
                 likely |= free & set(map(slot_of, followers))
+                for a, b in pairwise(part.args):
+                    if a.op == b.op == "blocks" and any(_is_array(x, likely) for x in a.args):
+                        likely |= free & set(map(slot_of, b.args))
             elif part.op in _OF_ARRAYS and part.args[0].op == "add":
                 likely |= free & set(map(slot_of, part.args[0].args))
     return likely

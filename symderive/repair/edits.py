@@ -26,7 +26,15 @@ class Editor:
     def __init__(self, source: str, is_latex: bool, side: Node, other: Node | None) -> None:
         self.source, self.is_latex, self.side = source, is_latex, side
         self.others = list(tree.walk(other)) if other else []
-        self.parts = list(tree.walk(side))
+        # Any error can be hidden by weakening an order term, so one is only lowered by 1.
+        orders = (
+            p for p in tree.walk(side) if isinstance(p, tree.Call) and p.function in ("O", "o")
+        )
+        fixed = {id(inner) for order in orders for inner in tree.walk(order)}
+        self.parts = [part for part in tree.walk(side) if id(part) not in fixed]
+        self.orders = [
+            part for part in tree.walk(side) if id(part) in fixed and isinstance(part, tree.Power)
+        ]
         self.parents = {id(c): part for part in self.parts for c in tree.children(part)}
         self.sums = [part for part in self.parts if isinstance(part, tree.Sum)]
         self.products = [part for part in self.parts if isinstance(part, tree.Product)]
@@ -35,7 +43,9 @@ class Editor:
         """The kinds of edit, the likeliest slips first."""
         return [
             self.restored,
+            self.rates,
             self.signs,
+            self.several_signs,
             self.exponents,
             self.names,
             self.numbers,
@@ -44,7 +54,6 @@ class Editor:
             self.reciprocals,
             self.surplus,
             self.missing,
-            self.several_signs,
         ]
 
     def text(self, node: Node) -> str:
@@ -136,6 +145,10 @@ class Editor:
                 yield Edit("two signs", tuple(map(self.flipped, pair)))
 
     def exponents(self) -> Iterator[Edit]:
+        for order in self.orders:
+            if isinstance(order.exponent, tree.Number) and (power := order.exponent.value) > 1:
+                lower = self.put("an order", order.exponent, str(power - 1))
+                yield lower if power > 2 else self.put("an order", order, self.whole(order.base))
         for part in self.parts:
             if isinstance(part, tree.Power):
                 yield self.put("an exponent", part, self.whole(part.base))
@@ -254,6 +267,22 @@ class Editor:
                     "a lost root", part, f"\\sqrt{{{text}}}" if self.is_latex else f"sqrt({text})"
                 )
 
+    def rates(self) -> Iterator[Edit]:
+        """The inverse of a parameter, or of a function."""
+        calls = [part for part in self.parts if isinstance(part, tree.Apply)]
+        inverted = {call.head.base for call in calls if isinstance(call.head, tree.Power)}
+        for call in calls:
+            if call.head in inverted:
+                yield self.put(
+                    "an inverse", call.head, f"{self.text(call.head)}^{self.script('-1')}"
+                )
+            for argument in call.arguments[1:] if stem_of(call.head) not in ("p", "q", "f") else ():
+                value = named[1] if (named := tree.keyword(argument)) else argument
+                is_matrix = (stem_of(value) or "")[:1].isupper()
+                text = self.text(value)
+                inverse = f"{text}^{self.script('-1')}" if is_matrix else self.fraction("1", text)
+                yield self.put("a rate for a scale, or the reverse", value, inverse)
+
     def reciprocals(self) -> Iterator[Edit]:
         for part in self.parts:
             if isinstance(part, tree.Quotient):
@@ -263,14 +292,6 @@ class Editor:
                     part,
                     self.fraction(below if self.is_latex else f"({below})", above),
                 )
-            if isinstance(part, tree.Apply) and len(part.arguments) > 1:
-                for argument in part.arguments:
-                    value = named[1] if (named := tree.keyword(argument)) else argument
-                    yield self.put(
-                        "a rate for a scale, or the reverse",
-                        value,
-                        self.fraction("1", self.text(value)),
-                    )
         for product in self.products:
             for factor in product.factors:
                 yield self.put_whole("a reciprocal", factor, self.fraction("1", self.text(factor)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from symderive.notation import tree
@@ -10,8 +11,9 @@ from symderive.notation.from_sympy import number
 from symderive.notation.printer import to_text
 from symderive.notation.tree import Node
 from symderive.reference import terms
+from symderive.reference.balls import Unreadable
 from symderive.reference.reading import standard
-from symderive.reference.reading.census import is_bold, scripts_of, stem_of
+from symderive.reference.reading.census import head_stem, is_bold, scripts_of, stem_of
 from symderive.reference.reading.dots import INDEX
 from symderive.reference.reading.frames import Frame, Meaning
 from symderive.reference.terms import Term, term
@@ -191,9 +193,26 @@ def _keep_within(reader: Reader, index: Term, size: Term | None) -> None:
         ]
 
 
+def _as_called(reader: Reader, call: tree.Apply, by: list[Node], frame: Frame) -> Term:
+    """The L of ∂L/∂x beside L(x_0 + h, y_0) is L(x, y)."""
+    name = str(head_stem(call.head))
+    first = (
+        [part for part in tree.walk(a) if isinstance(part, tree.Name)][:1] for a in call.arguments
+    )
+    formals = [part for parts in first for part in parts]
+    if not set(by) <= set(formals) or len(set(formals)) < len(call.arguments):
+        formals = by
+    if len(formals) != len(call.arguments) or (formals is by and by[1:]):
+        raise Unreadable(f"the arguments of {name} are not stated")
+    return reader.read(replace(call, head=tree.Name(name), arguments=(*formals,)), frame)
+
+
 def _dependent(reader: Reader, plain: Term, frame: Frame) -> Term:
     """A name written alone under a derivative: a function of all that is differentiated by."""
     name, by = plain.data[0], sorted(reader.census.by, key=to_text)
+    calls = (call for call in reader.census.calls if head_stem(call.head) == name)
+    if call := min(calls, key=to_text, default=None):
+        return _as_called(reader, call, by, frame)
     if any(stem_of(each) in reader.census.differentiated for each in by):
         reader.doubt(f"how {name} depends on the other names is not stated", name)
     free = [each for each in by if stem_of(each) not in reader.census.differentiated]
