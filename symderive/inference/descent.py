@@ -110,7 +110,9 @@ def _damped(
     return g * np.nan, damping
 
 
-def trust_region(evaluate: Evaluate, u: np.ndarray, logs: np.ndarray | None) -> np.ndarray:
+def trust_region(
+    evaluate: Evaluate, u: np.ndarray, logs: np.ndarray | None, most_steps: int
+) -> np.ndarray:
     """SciPy's nearly exact trust region, in the units of the curvature at the start."""
     from scipy.optimize import minimize
 
@@ -143,6 +145,6 @@ def trust_region(evaluate: Evaluate, u: np.ndarray, logs: np.ndarray | None) -> 
             jac=True,
             hess=lambda z: scaled(z)[2],
             callback=record,
-            options={"gtol": 1e-8, "maxiter": 600, "max_trust_radius": HUGE},
+            options={"gtol": 1e-8, "maxiter": most_steps, "max_trust_radius": HUGE},
         )
     return reached[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product
@@ -56,6 +57,19 @@ class Entries:
         if (known := canonical(str(name))) in self.slices:
             return range(self.size)[self.slices[known]]
         return range(at := self.position(name), at + 1)
+
+    def by_position(self, formula: str) -> str:
+        """The text with each labelled entry, such as "a[north]", written as "a[1]"."""
+
+        def numbered(entry: re.Match[str]) -> str:
+            name = canonical(entry[1])
+            at = self._positions.get(name + entry[2].replace(", ", ","))
+            if at is None:
+                return entry[0]
+            place = np.unravel_index(at - self.slices[name].start, self.shapes[name])
+            return f"{entry[1]}[{', '.join(map(str, place))}]"
+
+        return re.sub(r"([^\W\d]\w*)(\[[^][]*\])", numbered, formula) if self._labels else formula
 
     def filled(self, values: Any, what: str) -> np.ndarray:
         """A vector from values by name, or in order. Entries that are not named are NaN."""

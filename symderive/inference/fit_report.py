@@ -109,6 +109,8 @@ def report(fit: Laplace) -> list[Block]:
     rows += [(name, f"{value:.9g}", _deviation(sd, flat), None) for name, value, sd in derived]
     header = "name", "mode", "sd", "conditional sd"
     blocks = [abridged(header, rows, fit.mode.surface.space.declared), *_correlations(fit)]
+    if fit.chi_square:
+        blocks.append(Text(fit.chi_square.sentence()))
     if fit.regular:
         evidence = round(fit.log_evidence, 6) + 0
         blocks.append(Text(f"Log evidence {evidence}, from the {fit.curvature} curvature."))
@@ -125,6 +127,7 @@ def as_dict(fit: Laplace) -> dict[str, Any]:
         "correlation": fit.correlation.tolist(),
         "curvature": fit.curvature,
         "log_evidence": fit.log_evidence,
+        "chi_square": fit.chi_square._asdict() if fit.chi_square else None,
         "derived": {name: {"value": d.value, "sd": d.sd} for name, d in _derived(fit).items()},
         "flat_directions": list(fit.flat_directions),
         "identified": [each._asdict() for each in fit.identified],

@@ -8,7 +8,7 @@ import numpy as np
 
 from symderive.core.errors import Unsupported
 from symderive.inference.descent import End, descend
-from symderive.inference.search import default_starts
+from symderive.inference.starts import default_starts
 from symderive.inference.summit import Summit, examine
 from symderive.inference.surface import Surface
 

@@ -18,6 +18,7 @@ from symderive.inference import geometry
 from symderive.inference.derived import read_derived
 from symderive.inference.entries import Named
 from symderive.inference.fit_report import as_dict, report
+from symderive.inference.goodness import ChiSquare, chi_square
 from symderive.inference.identification import Combination, Ridge, leading_one
 from symderive.inference.modes import Mode, numeric_mode
 from symderive.inference.quality import Quality, assess
@@ -175,6 +176,11 @@ class Laplace(Described):
         width = len(summit.u) * log(2 * pi) - np.linalg.slogdet(summit.hessian)[1]
         return float(self.mode.log_density + width / 2 + volume)
 
+    @cached_property
+    def chi_square(self) -> ChiSquare | None:
+        """The goodness of fit, for Normal data with known deviations and no priors. Else None."""
+        return chi_square(self.mode)
+
     def log_gaussian(self, x: np.ndarray) -> np.ndarray:
         """The log of the normalised approximation at points of shape ``(..., d)``."""
         gaps = x - self.mode.vector
@@ -229,6 +235,8 @@ class Laplace(Described):
         4.0
         """
         value, slopes = self._linearised(formula)
+        if not np.isfinite(value).all():
+            raise InputError(f"The quantity is {value} at the mode.", "Check its domain.")
         shape, slopes = np.shape(value), slopes.reshape(-1, len(self.names))
         covariance = slopes @ self._spread @ slopes.T
         deviations = np.sqrt(np.abs(covariance.diagonal()))
@@ -249,6 +257,8 @@ class Laplace(Described):
 
             return np.asarray(function(x), float), np.asarray(jacobian(function, x))
         scope = joint.scope if joint else self._space.scope
+        if isinstance(formula, str):
+            formula = self._space.declared.by_position(formula)
         problem = read_derived(formula, scope, joint.definitions if joint else ())
         kernel = compile_kernel(replace(problem, data=self._space.data), "numpy")
         value = kernel(x)

@@ -110,11 +110,11 @@ class LeastSquares:
         residuals, jacobian = self.residuals(u), self.jacobian(u)
         return residuals.dot(residuals) / 2, residuals.dot(jacobian), jacobian.T.dot(jacobian)
 
-    def trust_region(self, u: np.ndarray, scale: float | str) -> np.ndarray:
+    def trust_region(self, u: np.ndarray, scale: float | str, most_calls: int) -> np.ndarray:
         """SciPy's reflective trust region, which holds its course from very poor starts."""
         from scipy.optimize import least_squares
 
-        tight = {"ftol": 1e-15, "xtol": 1e-15, "gtol": None, "max_nfev": 3000}
+        tight = {"ftol": 1e-15, "xtol": 1e-15, "gtol": None, "max_nfev": most_calls}
         try:
             return least_squares(self.residuals, u, self.jacobian, x_scale=scale, **tight).x
         except ValueError:  # The residuals or their slopes were not finite.

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 METHODS = ("auto", "analytic", "fixed-point", "numeric")
 _MOST_ROWS, _ROWS_OF_ARRAY = 60, 10
+# A mode this far below in log density holds no mass, and is left to `Mode.others`.
+_NEGLIGIBLE_DROP = 50
 _SINGULAR = {
     "flat": "The mode is not one point: the density is level along a ridge through it.",
     "degenerate": "The Hessian is singular at the mode.",
@@ -98,8 +100,10 @@ class Mode(Described, Named):
                 f"The mode is on the boundary of the support: {self._at(self.on_boundary)}."
             )
         notes.append(self.only_local)
-        for other in self.others[:5]:
+        for other in self.others[:3]:
             drop = self.log_density - other.log_density
+            if drop > _NEGLIGIBLE_DROP:
+                break
             height = "as high" if drop < 1e-6 else f"{drop:.3g} lower in log density"
             notes.append(f"There is another mode, {height}, at {other._at(slice(None))}.")
         return tuple(filter(None, notes))
@@ -148,7 +152,8 @@ def abridged(header: tuple[str, ...], rows: list[Any], entries: Entries) -> Tabl
 
 
 def numeric_mode(surface: Surface, start: Any) -> Mode:
-    return Mode(surface, *search(surface, start))
+    summits, above, doubt = search(surface, start)
+    return Mode(surface, summits, above, remark=doubt)
 
 
 def find_mode(joint: Joint, method: str = "auto", start: Any = None) -> Mode | ExactMode:

@@ -1,8 +1,9 @@
-"""The numeric search for modes: where to start, and what to try when the quick way fails."""
+"""The numeric search for modes, and what it tries when the quick way fails."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,67 +11,39 @@ import numpy as np
 from symderive.core.errors import Divergent, InputError, Unsupported
 from symderive.inference.algebra import one_thread
 from symderive.inference.descent import End, descend, trust_region
+from symderive.inference.starts import default_starts, hops, is_cheap
 from symderive.inference.summit import Summit, examine
 from symderive.inference.surface import Surface
 
 _MOST_CLIMBS = 12
 # A search this long has wandered, and a second opinion is worth its cost.
 _WANDERED = 25
+# The evaluations that a trust region may spend on one of many guesses, and on the best start.
+_GUESS, _IN_EARNEST = 100, 3000
+_ROUNDS, _HOPS = 12, 32
+_ADRIFT = ("flat", "saddle", "unfinished", "at infinity")
 _NO_MODE = ("unbounded", "at infinity")
 
 
-def _is_cheap(surface: Surface) -> bool:
-    size = surface.space.free.size
-    return size <= 50 and surface.work * size < 100_000
-
-
-def default_starts(surface: Surface, seed: int = 0) -> list[np.ndarray]:
-    """The middle of the support, and the best of some points on many scales and among the data."""
-    space, rng = surface.space, np.random.default_rng(seed)
-    size, cheap = space.free.size, _is_cheap(surface)
-    count = 512 if cheap else 16
-    points = rng.standard_normal((count, size)) * 10 ** rng.uniform(-1, 1, (count, 1))
-    wide = points[count // 2 :]
-    wide *= 10 ** rng.uniform(-3, 3, wide.shape)
-    data = [a for a in space.data.values.values() if a.ndim == 1 and a.dtype == float and a.size]
-    if data:
-        pool = np.concatenate([rng.choice(each, 64) for each in data])
-        wide[::2] = np.where(
-            rng.random(wide[::2].shape) < 0.6, rng.choice(pool, wide[::2].shape), wide[::2]
-        )
-    wide[:, space.bounded] = np.log(np.abs(wide[:, space.bounded]) + 1e-9)
-    points[0] = 0
-    values = surface.values(points)
-    usable = np.flatnonzero(values < np.inf)
-    if not usable.size:
-        raise InputError(
-            "The density is zero or undefined at every point tried.",
-            "Give a start, and declare the support in `over`.",
-        )
-    ranked = usable[np.argsort(values[usable], kind="stable")]
-    if not cheap:
-        return list(points[list(dict.fromkeys([usable[0], ranked[0]]))])
-    chosen = [usable[0], *ranked[:4], *ranked[4 : len(ranked) // 2 : len(ranked) // 8 + 1]]
-    return list(points[list(dict.fromkeys(chosen))])
-
-
-def _quick(surface: Surface, u: np.ndarray) -> End:
+def _quick(surface: Surface, u: np.ndarray, most_steps: int = 100) -> End:
     steps = 0
     if surface.all_squares and surface.squares:
         end = descend(surface.squares.evaluate, u, surface.logs, 2 * _WANDERED, near=0.02)
         u, steps = end.u, end.steps
-    end = descend(surface.evaluate, u, surface.logs)
+    end = descend(surface.evaluate, u, surface.logs, most_steps)
     return end._replace(steps=end.steps + steps) if steps else end
 
 
-def _patient(surface: Surface, u: np.ndarray, quick: End) -> Iterator[End]:
+def _patient(surface: Surface, u: np.ndarray, quick: End, effort: int) -> Iterator[End]:
     if squares := surface.squares:
         # A region that is round in the declared units is the safer, and a scaled one the faster.
-        yield (end := descend(surface.evaluate, squares.trust_region(u, 1.0), surface.logs))
+        yield (end := descend(surface.evaluate, squares.trust_region(u, 1.0, effort), surface.logs))
         if end.state == "tired":
-            yield descend(surface.evaluate, squares.trust_region(end.u, "jac"), surface.logs)
+            yield descend(
+                surface.evaluate, squares.trust_region(end.u, "jac", effort), surface.logs
+            )
     if quick.state == "tired":
-        further = trust_region(surface.evaluate, quick.u, surface.logs)
+        further = trust_region(surface.evaluate, quick.u, surface.logs, effort // 5)
         yield descend(surface.evaluate, further, surface.logs)
 
 
@@ -94,9 +67,8 @@ def _into_the_corner(surface: Surface, summit: Summit, start: np.ndarray) -> Sum
     return summit._replace(u=u, potential=potential)
 
 
-def _climb(surface: Surface, u: np.ndarray) -> list[Summit]:
+def _climb(surface: Surface, u: np.ndarray, end: End, effort: int) -> list[Summit]:
     """The ends of the searches from one start. Of equally high ones, the first is preferred."""
-    end = _quick(surface, u)
     summit = examine(surface, end, u)
     if summit.status == "interior" and end.steps < _WANDERED:
         return [summit]
@@ -105,22 +77,26 @@ def _climb(surface: Surface, u: np.ndarray) -> list[Summit]:
         nearest = examine(surface, descend(surface.evaluate, u, surface.logs, 100, 0, 1e-9), u)
         if nearest.status == "flat" and nearest.potential < summit.potential + 1e-7:
             summit = nearest
-    others = [examine(surface, each, u) for each in _patient(surface, u, end)]
+    others = [examine(surface, each, u) for each in _patient(surface, u, end, effort)]
     best = _in_order([summit, *others] if summit.status == "flat" else [*others, summit])
     if best[0].status == "kink":
         best[0] = _into_the_corner(surface, best[0], u)
     return [best[0], *(each for each in best[1:] if each.status == "interior")]
 
 
+def _is_above(one: End | Summit, other: End | Summit) -> bool:
+    """Whether the density is higher there, by more than rounding."""
+    size = abs(one.potential)
+    margin = 1e-7 * min(1, max(1e3 * size, 1e-7)) + 1e-11 * size if np.isfinite(size) else 0
+    return bool(other.potential > one.potential + margin)
+
+
 def _in_order(summits: list[Summit]) -> list[Summit]:
     """Highest first. Heights that differ by rounding alone keep their order."""
     ordered, rest = [], list(summits)
     while rest:
-        top = min(each.potential for each in rest)
-        margin = 1e-7 + 1e-11 * abs(top) if np.isfinite(top) else 0
-        ordered.append(
-            rest.pop(next((k for k, s in enumerate(rest) if not s.potential > top + margin)))
-        )
+        top = min(rest, key=lambda each: each.potential)
+        ordered.append(rest.pop(next(k for k, s in enumerate(rest) if not _is_above(top, s))))
     return ordered
 
 
@@ -128,42 +104,119 @@ def _distinct(summits: list[Summit]) -> list[Summit]:
     kept = summits[:1]
     for each in summits[1:]:
         gaps = (each.u - other.u for other in kept)
-        is_new = all(
-            gap @ each.hessian @ gap > 1e-2 * min(1, abs(each.potential) or 1) for gap in gaps
-        )
+        apart = 1e-2 * np.clip(abs(each.potential), 1e-12, 1)
+        is_new = all(gap @ each.hessian @ gap > apart for gap in gaps)
         if each.status == "interior" and is_new:
             kept.append(each)
     return kept
 
 
-def _explored(surface: Surface, waiting: list[np.ndarray]) -> list[Summit]:
-    found = []
-    for _ in range(len(waiting) + _MOST_CLIMBS):
-        for summit in _climb(surface, waiting.pop(0)):
-            waiting += summit.exits
-            found.append(summit)
-        if not waiting:
+def _explored(surface: Surface, waiting: list[np.ndarray], effort: int = _GUESS) -> list[Summit]:
+    """The ends from every start. Only the most promising starts get the slow methods."""
+    found: list[Summit] = []
+    for _ in range(_MOST_CLIMBS if effort == _IN_EARNEST else 2):
+        ends = [_quick(surface, u) for u in waiting]
+        promising = sorted(range(len(ends)), key=lambda k: ends[k].potential)[:2]
+        seen = len(found)
+        for k, (u, end) in enumerate(zip(waiting, ends, strict=True)):
+            found += (
+                _climb(surface, u, end, effort) if k in promising else [examine(surface, end, u)]
+            )
+        if not any(each.exits for each in found[seen:]):
+            break
+        top = _in_order(found)[0]
+        # A search that creeps on below a higher one is not worth waiting for.
+        going = [s for s in found[seen:] if s.status == "saddle" or not _is_above(top, s)]
+        if not (waiting := [u for each in _in_order(going) for u in each.exits][:4]):
             break
     return found
 
 
-def search(surface: Surface, start: Any) -> tuple[list[Summit], Summit | None]:
-    """The modes that were met, highest first, and any way to rise above them all for ever."""
+def _hopped(surface: Surface, found: list[Summit]) -> list[Summit]:
+    """Go on from points around the best end, for as long as that leads higher."""
+    top, idle = _in_order(found)[0], 0
+    for seed in range(_ROUNDS):
+        starts = hops(surface, top.u, _HOPS, seed)
+        ends = [_quick(surface, u, _WANDERED) for u in starts]
+        # One that ran away may owe its height to rounding, or to an alias of a frequency.
+        better = [end for end in ends if end.state != "runaway" and _is_above(end, top)]
+        if better:
+            found = found + _explored(surface, [min(better, key=lambda end: end.potential).u])
+        last, top = top, _in_order(found)[0]
+        idle = 0 if _is_above(top, last) else idle + 1
+        if idle == (3 if top.status == "interior" else 5):
+            break
+    return found
+
+
+def _unguided(surface: Surface, given: Any = np.nan) -> list[Summit]:
+    found = _explored(surface, default_starts(surface, given))
+    top = _in_order(found)[0]
+    # A smooth sum of squares is bounded and has no kinks, so a search that ends so is lost.
+    is_tame = surface.all_squares and not surface.may_break
+    if is_cheap(surface) and (is_tame or top.status not in ("unbounded", "kink")):
+        # A poor start often ends on a plateau, which must not be taken for a ridge.
+        if _is_adrift(top):
+            found += _explored(surface, default_starts(surface, given, 1))
+        if np.isnan(given).all() and (
+            _is_adrift(top) or any(_is_above(top, each) for each in found)
+        ):
+            found = _hopped(surface, found)
+        top = _in_order(found)[0]
+    return found + _explored(surface, list(top.exits), _IN_EARNEST) if top.exits else found
+
+
+def _is_adrift(summit: Summit) -> bool:
+    """Whether a search lost hold of some variable, as when a peak has left the data."""
+    if summit.status == "boundary":
+        assert summit.null is not None and summit.heading is not None
+        return summit.null.shape[1] > np.count_nonzero(summit.heading)
+    return summit.status in _ADRIFT
+
+
+def _guided(surface: Surface, start: Any) -> list[Summit]:
+    space = surface.space
+    u = space.start_at(start)
+    found = _explored(surface, [u], _IN_EARNEST)
+    given = u.copy()
+    if isinstance(start, Mapping) and len(start) < space.declared.size:
+        wanted = space.declared.filled(start, "The start")
+        for name, part in space.declared.slices.items():
+            if np.isnan(wanted[part]).all():
+                given[space.free.slices[name]] = np.nan
+    if np.isnan(given).any():
+        found += _unguided(surface, given)
+    elif len(found) == 1 and found[0].status == "interior":
+        return found
+    elif surface.values(u) == np.inf:
+        raise InputError("The density is zero or undefined at the start.", "Choose another.")
+    top = _in_order(found)[0]
+    if is_cheap(surface) and _is_adrift(top):
+        with suppress(InputError):  # Nowhere but near the start has any density.
+            found += [s for s in _unguided(surface) if _is_above(s, top)]
+    return found
+
+
+def search(surface: Surface, start: Any) -> tuple[list[Summit], Summit | None, str]:
+    """The modes that were met, highest first, any way to rise above them for ever, and a doubt."""
+    size = surface.space.free.size
     # The threads of a black box are its own affair.
-    with np.errstate(all="ignore"), one_thread(surface.space.free.size if surface.joint else 0):
-        if start is None:
-            found = _explored(surface, default_starts(surface))
-            # A poor start often ends on a plateau, which must not be taken for a ridge.
-            for seed in (1, 2) if _is_cheap(surface) else ():
-                if _in_order(found)[0].status in ("flat", "saddle", "unfinished"):
-                    found += _explored(surface, default_starts(surface, seed)[1:] or [found[0].u])
-            return _judged(surface, _in_order(found))
-        found = _explored(surface, [u := surface.space.start_at(start)])
+    with np.errstate(all="ignore"), one_thread(size if surface.joint else 0):
+        found = _unguided(surface) if start is None else _guided(surface, start)
         if len(found) == 1 and found[0].status == "interior":
-            return found, None
-        if surface.values(u) == np.inf:
-            raise InputError("The density is zero or undefined at the start.", "Choose another.")
-        return _judged(surface, _in_order(found))
+            return found, None, ""
+        found = _in_order(found)
+        modes, above = _judged(surface, found)
+        return modes, above, _doubt(modes) if start is None else ""
+
+
+def _doubt(modes: list[Summit]) -> str:
+    if len(modes) > 2 and _is_above(modes[0], modes[-1]):
+        return "The density has many peaks, and the search may have missed a higher one."
+    top = modes[0]
+    if _is_adrift(top) and top.null is not None and (np.count_nonzero(top.null, axis=0) == 1).any():
+        return "The search may have ended on a plateau below the mode. Give a start to make sure."
+    return ""
 
 
 def _judged(surface: Surface, found: list[Summit]) -> tuple[list[Summit], Summit | None]:
@@ -177,7 +230,11 @@ def _judged(surface: Surface, found: list[Summit]) -> tuple[list[Summit], Summit
         ]
     if above and not modes:
         way = heading_text(surface, above)
-        raise Divergent(f"The density has no mode: it {rising_text(above)} as {way}.", way)
+        if surface.all_squares and surface.squares and surface.work > surface.space.free.size:
+            text = f"The search found no mode: the fit keeps improving as {way}. Try a start."
+        else:
+            text = f"The density has no mode: it {rising_text(above)} as {way}."
+        raise Divergent(text, way)
     if not modes or (found[0].status == "unfinished" and modes[0].status != "interior"):
         raise Unsupported("The search for a mode was still climbing when it ran out. Give a start.")
     return _distinct(modes), above

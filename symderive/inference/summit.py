@@ -32,8 +32,8 @@ class Summit(NamedTuple):
     """A point in free coordinates, and the curvature there.
 
     `covariance` inverts `hessian` in every direction but the columns of `null`. `heading` is the
-    way to the boundary or to infinity. A saddle, or a search that is unfinished, has `exits`
-    from which to go on.
+    way to the boundary or to infinity. A saddle, an unfinished search, or the turn of a ridge has
+    `exits` from which to go on.
     """
 
     u: np.ndarray
@@ -71,11 +71,14 @@ def examine(surface: Surface, end: End, start: np.ndarray) -> Summit:
         variances = covariance.diagonal()
         # A long descent may have followed a slope until it was lost in rounding.
         if variances.dot(h.diagonal()) < 1 / _DOUBTFUL and (
-            (end.steps < 15 and u.dot(h.dot(u)) > 1e-6) or not _wide(u, variances).any()
+            (end.steps < 15 and min((u * u * h.diagonal()).tolist()) > 1e-6)
+            or not (_wide(u, variances).any() or _hollow(surface, u, end.potential, h).any())
         ):
             return Summit(u, end.potential, "interior", h, covariance)
     unknown = np.full((len(u), len(u)), np.nan)
-    gone = Summit(u, end.potential, "unbounded", unknown, unknown, heading=u - start)
+    gone = Summit(
+        u, end.potential, "unbounded", unknown, unknown, heading=u - start * (u != start).any()
+    )
     if end.state == "runaway" and not np.abs(surface.evaluate(u)[1] * u).max() < 1e-3:
         return gone
     u, (f, g, h) = _polished(surface, u)
@@ -83,9 +86,12 @@ def examine(surface: Surface, end: End, start: np.ndarray) -> Summit:
     kink = Summit(u, f, "kink", h, unknown)
     # Rounding ends a fall into a funnel, with the slope of its log coordinate undiminished.
     falling = surface.space.bounded & (np.abs(u - start) > 12) & ~(np.abs(g) < 0.01)
+    if surface.logs is not None and not np.isfinite(surface.space.to_declared(u)).all():
+        return gone._replace(potential=f, status="at infinity")
     if not np.isfinite(h + error).all() or not np.isfinite(g).all():
         return gone._replace(potential=f) if falling.any() else kink
-    root, null = split(h, error)
+    solid = ~_hollow(surface, u, f, h)
+    root, null = split(h * solid * solid[:, None], error)
     if exits := _exits(surface, u, f, null):
         return kink._replace(status="saddle", exits=exits)
     is_pulled = np.abs(g @ root).max(initial=0) > 0.01
@@ -104,6 +110,18 @@ def _wide(u: np.ndarray, variances: np.ndarray) -> np.ndarray:
     return (variances > 1e6 * u * u) & (u != 0)
 
 
+def _hollow(surface: Surface, u: np.ndarray, f: float, h: np.ndarray) -> np.ndarray:
+    """The coordinates at zero whose curvature is only rounding, as of b on a ring a² + b² = 1.
+
+    Scaling to a unit diagonal hides them, but the density falls far sooner than they promise.
+    """
+    hollow = (u * u * h.diagonal() < 1e-12) & (h.diagonal() > 0) & ~surface.space.bounded
+    if hollow.any():
+        steps = 1e-4 * surface.identity[hollow] / np.sqrt(h.diagonal()[hollow, None])
+        hollow[hollow] = np.minimum(surface.values(u + steps), surface.values(u - steps)) > f + 1e-4
+    return hollow
+
+
 def _by_curvature(surface: Surface, at: Summit, g: np.ndarray, directions: Split) -> Summit:
     """Sort a stationary point that has nothing higher nearby."""
     u, step = at.u, -directions.root @ (g @ directions.root)
@@ -115,8 +133,13 @@ def _by_curvature(surface: Surface, at: Summit, g: np.ndarray, directions: Split
         return limit
     if not null.size:
         return found._replace(status="interior", null=None)
-    if all(_is_level(surface, found, root, direction) for direction in null.T):
-        return found
+    along = [v for way in null.T if (v := _on_ridge(surface, found, root, way)) is not None]
+    if len(along) == null.shape[1]:
+        # Where a ridge turns, its tangent leaves out a coordinate that does move along it.
+        still = np.abs(null).max(axis=1) <= 1e-6 * variances**0.5
+        turns = (v for v in along if (np.abs(v - u) > 0.01 * variances**0.5)[still].any())
+        exits = tuple(turns)[:1]
+        return found._replace(status="saddle", exits=exits) if exits else found
     # Newton's steps towards a peak without curvature form a geometric series.
     _, slope, curvature = surface.evaluate(u + step)
     ratio = -(slope @ step) / max(step @ curvature @ step, 1e-300)
@@ -253,21 +276,35 @@ def _limit(surface: Surface, found: Summit, step: np.ndarray, wide: np.ndarray) 
         near, far = space.to_declared(u + np.array([[20], [40]]) * heading)
         if not in_logs or np.any(np.abs(far) > 2 * np.abs(near) + 1e-300):
             return found._replace(status="at infinity", heading=heading)
-        assert found.null is not None
-        null = found.null if found.null.size else heading[:, None]
-        return found._replace(status="boundary", heading=heading, null=null)
+        return _held(surface, found._replace(status="boundary", heading=heading))
     return None
 
 
-def _is_level(surface: Surface, found: Summit, root: np.ndarray, direction: np.ndarray) -> bool:
-    """Whether a ridge, straight or curved, runs this way at the height of the summit."""
+def _held(surface: Surface, found: Summit) -> Summit:
+    """The curvature of the other coordinates, with those that go to the boundary held there."""
+    assert found.null is not None and found.heading is not None
+    if any(each.structure for each in surface.space.declared.variables):
+        return found if found.null.size else found._replace(null=found.heading[:, None])
+    held, rest = (surface.identity[:, each] for each in (found.heading != 0, found.heading == 0))
+    if not rest.size:
+        return found._replace(null=held)
+    root, null = (rest @ each for each in split(rest.T @ found.hessian @ rest))
+    g = surface.evaluate(found.u)[1]
+    root, unsteady = _steady(surface, found.u, g, -root @ (g @ root), root)
+    return found._replace(covariance=root @ root.T, null=np.hstack([held, null, unsteady]))
+
+
+def _on_ridge(
+    surface: Surface, found: Summit, root: np.ndarray, direction: np.ndarray
+) -> np.ndarray | None:
+    """Another point of a ridge, straight or curved, that runs this way from the summit, or None."""
     for length in (0.3, -0.3, 0.1):
         u = found.u + length * _unit(direction, found.u)
         for _ in range(12):
             f, g, h = surface.evaluate(u)
             if f <= found.potential + _tolerance(f) and isfinite(f):
-                return True
+                return u
             if not root.size or not np.isfinite(h).all():
                 break
             u = u - root @ np.linalg.lstsq(root.T @ h @ root, g @ root)[0]
-    return False
+    return None

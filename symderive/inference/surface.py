@@ -87,7 +87,7 @@ class Compiled(Surface):
         self.joint, space = replace(joint), self.space
         self._potential = Problem(-space.joint(jacobian=False).expr, space.scope, space.data)
         self._kernel = compile_kernel(self._potential, "native")
-        self.evaluate = self._kernel.value_gradient_hessian
+        self.evaluate = self._guarded if space.factor_rows else self._kernel.value_gradient_hessian
         self.work = max(space.free.size, sum(each.size for each in space.data.values.values()))
         self.may_break = any(isinstance(part, _BREAKS) for part in parts(self._potential.expr))
         variables = frozenset(each.symbol for each in joint.scope.variables)
@@ -105,9 +105,20 @@ class Compiled(Surface):
         kernels = [compile_kernel(self.space.problem(each), "native") for each in self._residuals]
         return LeastSquares(kernels, self.space.free.size) if kernels else None
 
+    def _is_singular(self, u: np.ndarray) -> Any:
+        """Whether a positive definite matrix is so thin that its inverse is mostly rounding."""
+        thin = False
+        for diagonal, row in self.space.factor_rows:
+            thin |= np.log(np.abs(u[..., row]).max(axis=-1) + 1e-300) > u[..., diagonal] + 14
+        return thin
+
+    def _guarded(self, u: np.ndarray) -> tuple[Any, np.ndarray, np.ndarray]:
+        f, g, h = self._kernel.value_gradient_hessian(u)
+        return inf if self._is_singular(u) else f, g, h
+
     def values(self, u: np.ndarray) -> np.ndarray:
         found = self._kernel.value(u)
-        return np.where(np.isnan(found), inf, found)
+        return np.where(np.isnan(found) | self._is_singular(u), inf, found)
 
     def smoothed(self) -> Iterator[Evaluate]:
         width, problem = symbol("corner width"), self._potential
@@ -172,7 +183,7 @@ class BlackBox(Surface):
 
         def potential(u: np.ndarray) -> Any:
             values = Named(self.space.declared, u)
-            return np.negative(function(**values) if named else function(values["x"]))
+            return -call(lambda _: function(**values) if named else function(values["x"]), u)
 
         self._potential = potential
         if (first := call(potential, self.start)).size != 1:

@@ -7,7 +7,7 @@ of the variable that it stands for.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -105,7 +105,7 @@ class FreeSpace:
 
     Points are arrays of shape ``(..., d)``. `declared` lays out the joint's own variables, and
     `free` the coordinates, of which a simplex or a matrix has fewer. `bounded` marks the
-    coordinates that are not the declared variable itself.
+    coordinates that are logarithms or log odds.
     """
 
     def __init__(self, joint: Joint, backend: str = "native") -> None:
@@ -134,7 +134,20 @@ class FreeSpace:
         self.free = Entries(variables, self.data)
         curved = [v in self._moved and v.structure != "symmetric" for v in self._maps]
         self.bounded = np.repeat(curved, [prod(self.data.shape(v)) for v in variables])
+        self.factor_rows = list(self._factor_rows())
+        for _, row in self.factor_rows:
+            self.bounded[row] = False
         self.is_identity = not self._moved
+
+    def _factor_rows(self) -> Iterator[tuple[int, slice]]:
+        """For each row of a Cholesky factor, the coordinates on and left of its diagonal."""
+        for each in self.declared.variables:
+            if each.structure == "positive definite":
+                part, n = self.free.slices[each.name], self.declared.shapes[each.name][-1]
+                for first in range(part.start, part.stop, n * (n + 1) // 2):
+                    for k in range(1, n):
+                        left = first + k * (k + 1) // 2
+                        yield left + k, slice(left, left + k)
 
     def _unbound(self, parameter: Declaration) -> Declaration:
         """The parameter, less any bound in a variable whose name now means something else."""

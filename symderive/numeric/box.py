@@ -29,8 +29,16 @@ def as_point(x: ArrayLike, what: str = "The point") -> np.ndarray:
 
 def call(function: Function, point: np.ndarray) -> np.ndarray:
     """The function's value as a real array, with NaN for a complex entry."""
-    with np.errstate(all="ignore"):
-        returned = function(point.copy() if point.ndim else float(point))
+    try:
+        with np.errstate(all="ignore"):
+            returned = function(point.copy() if point.ndim else float(point))
+    except TypeError as error:
+        if error.__traceback__ is None or error.__traceback__.tb_next:
+            raise  # It arose inside the function, whose traceback the user needs.
+        raise InputError(
+            f"The function cannot be called with the point alone: {error}.",
+            "It gets one array. Wrap a function of several numbers: lambda v: f(*v).",
+        ) from error
     try:
         if returned is None:
             raise TypeError

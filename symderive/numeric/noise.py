@@ -88,7 +88,7 @@ def _last_decimal(value: float) -> float:
 
 def noise_of_entries(function: Function, point: np.ndarray, centre: np.ndarray) -> np.ndarray:
     """A bound on the noise in each entry of a function whose flattened value is `centre`."""
-    single = centre.astype(np.float32)
+    single = np.where(np.abs(centre) < 1e38, centre, 0).astype(np.float32)
     # A long float32 is no accident, and its rounding does not show where it is constant.
     is_single = (single == centre) & (single.view(np.uint32) & 0xFFF != 0)
     noise = 4 * np.where(is_single, np.spacing(np.abs(single)), np.spacing(np.abs(centre)))
