@@ -28,6 +28,9 @@ from symderive.derive.results import Derived
 from symderive.derive.tidy import exp_of, tidy
 from symderive.derive.values import check_point, estimate, is_closed, missing_names, value_of
 
+# With more, the unused ones go once for all. With few, each moment may choose its own order.
+_FEW_VARIABLES = 5
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Quantity(Derived):
@@ -129,6 +132,10 @@ class _Expectations:
     def __init__(self, joint: Joint, used: set[Expr]) -> None:
         if any(in_plates(joint, each) for each in joint.scope.variables):
             joint = _without_plates(joint, used)
+        elif len(joint.scope.variables) > _FEW_VARIABLES:
+            joint = in_closed_form(joint, [n for n in joint.scope.names if symbol(n) not in used])[
+                0
+            ]
         self.joint = joint
         self.in_sums = any(in_plates(joint, each) for each in joint.scope.variables)
         self.total = self._integrated(joint, True)
