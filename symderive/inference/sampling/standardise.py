@@ -34,6 +34,9 @@ from symderive.inference.sampling.screening import spaced
 from symderive.inference.transforms import whole, with_values
 
 _MOST_VARIABLES, _DRAWS_FITTED = 40, 100
+# A stand-in must gain this much deviance, times the log of the number of elements, since among
+# many of them the chance fits would add up to harm.
+_EVIDENCE = 4.0
 
 
 class Gaussian(NamedTuple):
@@ -140,6 +143,7 @@ def _stand_in(
             gap = x - mean / variance / precision
             linear = gap.sum(axis=0) / (1 / precision).sum(axis=0) * bool(share)
             misfit = (precision * (gap - linear / precision) ** 2 - np.log(precision)).sum(axis=0)
+            misfit += _EVIDENCE * np.log(x.shape[1] + 1) * bool(share)
             better = misfit < least
             best[:, better], least[better] = (added[better], linear[better]), misfit[better]
     shape = joint.data.shape(variable)

@@ -40,6 +40,11 @@ class Trial(NamedTuple):
     slowest: str
     divergences: int
 
+    @classmethod
+    def of(cls, title: str, chains: Chains) -> Trial:
+        divergences = int(chains.diverged[:, : chains.done].sum())
+        return cls(title, chains, *worst_efficiency(chains.filled), divergences)
+
     @property
     def is_sound(self) -> bool:
         return not self.divergences and self.efficiency >= _SOUND
@@ -172,9 +177,13 @@ class Strategy:
         chains = Chains(sampler, settings, self._seeds.spawn(1)[0], target_accept, room)
         chains.warm_up(settings.warmup)
         self.running = self.best.chains if self.trials else chains
+        chains.extend(_SHORTEST_TRIAL)
+        # A costly candidate that is plainly failing need not finish its trial.
+        if length * settings.chains * chains.sweep_work > _BUDGET / 20:
+            if (early := Trial.of(title, chains)).efficiency < _WORKABLE / 2:
+                return early
         chains.extend(length)
-        divergences = int(chains.diverged[:, :length].sum())
-        return Trial(title, chains, *worst_efficiency(chains.filled), divergences)
+        return Trial.of(title, chains)
 
     def choose(self) -> Trial:
         refusals = []

@@ -176,3 +176,8 @@ def test_bad_options_are_named(lecture, options, message):
 def test_missing_data_are_named():
     with pytest.raises(sd.InputError, match="value for a"):
         sd.Density("exp(-a x^2)", over="x").sample()
+
+
+def test_a_partial_start_serves_exact_updates_and_labels(example):
+    draws = example("mixture").sample(200, seed=1, start={"m": [4, -3]})
+    assert draws["m"].mean(axis=(0, 1)) == pytest.approx([4, -3], abs=0.5)
