@@ -124,7 +124,9 @@ class Plan:
         if is_rough(point) and not model.names and cost < 10_000:
             point, bits = replace(point, accuracy=2 * point.accuracy), BITS
         elif cost < 150 and not model.traits and not point.solved and model.ops & {"call", "pow"}:
-            point, bits = replace(point), _FINE_BITS
+            functions = {part.data for part in model.parts if part.op == "call"}
+            is_quick = not model.names and functions <= {"exp", "log", "sqrt", "tanh"}
+            point, bits = replace(point), _FINE_BITS * (16 if is_quick else 1)
         else:
             return None
         with precision(bits), suppress(NoValue):

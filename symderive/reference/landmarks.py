@@ -42,7 +42,7 @@ def peaks(curve: Curve, points: list[float]) -> Iterator[Peak]:
 def _climbed(curve: Curve, *bracket: tuple[float, float]) -> Peak:
     left, top, right = bracket
     for turn in range(120):
-        if top[1] - min(left[1], right[1]) < 1:
+        if top[1] - min(left[1], right[1]) < 0.1:
             break
         wider = right[0] if right[0] - top[0] > top[0] - left[0] else left[0]
         x = _vertex(left, top, right) if turn % 2 == 0 else math.nan

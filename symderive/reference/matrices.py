@@ -7,7 +7,7 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
-from flint import arb, arb_mat, fmpq
+from flint import arb, arb_mat, ctx, fmpq
 
 from symderive.reference import balls, terms
 from symderive.reference.balls import (
@@ -105,8 +105,8 @@ def _root(value: Value) -> Value:
         before = root
         root, other = ((root + inverse(other)) / 2).mid(), ((other + inverse(root)) / 2).mid()
         change = sum(map(abs, (root - before).entries()))
-        if change < arb(2) ** -100:
-            return matrix(*shape(root), [balls.widened(each, 2.0**-100) for each in root.entries()])
+        if change < (error := arb(2) ** (24 - ctx.prec)):
+            return matrix(*shape(root), [balls.widened(each, error) for each in root.entries()])
     raise Imprecise("a matrix has no principal square root")
 
 

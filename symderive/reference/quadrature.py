@@ -29,7 +29,7 @@ Function = Callable[[Real], Real]
 ACCURACY = 32
 _LEVELS = 6
 _HALVINGS = 6
-_LAST_STEP = 9.0
+_LAST_STEP = 11.0
 _FAR = (3, 6, 40, 80, 160)
 # A stretched exponential may start to fall only as far out as this.
 _FURTHEST = 10**7
@@ -203,12 +203,13 @@ class _Rule:
         best = arb(direction * 1.03)
         heaviest = self.weight(start, best)
         for factor in (3, arb(1) / 3):
-            for _ in range(150 if factor > 1 else 30):
+            for _ in range(150):
                 weight = self.weight(start, offset := (best * factor).mid())
-                if not weight > heaviest * 1.05:
+                is_lost = factor < 1 and heaviest == 0
+                if not (weight > heaviest * 1.05 or is_lost):
                     break
                 best, heaviest = offset, weight
-        return best
+        return best if heaviest > 0 else arb(direction)
 
     def signs(self, end: Real, offset: Real) -> set[int]:
         values = (self.beside(end, (offset * (1 + math.sqrt(k) / 3)).mid()) for k in range(12))

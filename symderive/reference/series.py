@@ -22,18 +22,18 @@ _FAR = (2**20, 2**30, 2**40)
 def sum_series(term: Function, first: int, accuracy: int = ACCURACY) -> Real:
     """The sum of ``term(k)`` for k from `first` on, to about `accuracy` bits or better."""
     terms: list[Real] = []
-    mass, quiet, target = arb(0), 0, 0
+    total, quiet, target = arb(0), 0, 0
     tolerance = arb(2) ** -(accuracy + 40)
     while len(terms) < _MOST_TERMS:
         terms.append(arb(term(fmpq(first + len(terms)))))
-        mass += size(terms[-1])
-        floor = (mass * tolerance).mid()
+        total += terms[-1]
+        floor = ((size(total) + total.rad()) * tolerance).mid()
         quiet = quiet + 1 if size(terms[-1]) <= floor else 0
         if quiet >= 8 and len(terms) >= target:
             target = _further_mass(term, first, len(terms), floor)
             if not target:
-                return widened(sum(terms), floor * 1000)
-        if len(terms) == _PATIENCE and _far_sizes(term, first, _FAR[0]) > floor:
+                return widened(total, floor * 1000)
+        if len(terms) == _PATIENCE and _is_slow(term, first, floor):
             return _slow_sum(term, first, accuracy)
     raise Imprecise("a series has too many terms that count")
 
@@ -46,6 +46,11 @@ def _far_sizes(term: Function, first: int, offset: int) -> Real:
         return arb(0)
 
 
+def _is_slow(term: Function, first: int, floor: Real) -> bool:
+    """Whether terms still count where summing them one by one would have to stop."""
+    return any(_far_sizes(term, first, at) > floor for at in (_FAR[0], _MOST_TERMS))
+
+
 def _further_mass(term: Function, first: int, reached: int, floor: Real) -> int:
     """How far it is to a later term that counts, or 0 if none shows."""
     near = [offset for k in range(1, 20) if (offset := int(reached * 1.5**k)) < 3000]
@@ -56,12 +61,12 @@ def _slow_sum(term: Function, first: int, accuracy: int) -> Real:
     far = [[arb(term(fmpq(first + offset + k))) for k in range(12)] for offset in _FAR]
     signs = {(value > 0) - (value < 0) for values in far for value in values} - {0}
     sizes = [max(map(size, values)) for values in far]
-    steady = len(signs) == 1
+    steady = len(signs) <= 1
     if steady:
         sizes = [magnitude * offset for magnitude, offset in zip(sizes, _FAR, strict=True)]
     if sizes[2] > sizes[1] * 0.9999 > sizes[0] * 0.9998 > 0:
         raise Diverges("the series diverges", signs.pop() if steady else 0)
-    if not sizes[2] < sizes[1] * 0.9:
+    if not sizes[2] <= sizes[1] * 0.9:
         raise Imprecise("a series converges too slowly, if at all")
     width = 3 if steady else 14
     near, further = (_faded(term, first, width, at, steady, accuracy) for at in (10, 23))

@@ -13,6 +13,7 @@ from symderive.reference import terms
 from symderive.reference.balls import Unreadable
 from symderive.reference.reading import names, sets
 from symderive.reference.reading.census import stem_of
+from symderive.reference.reading.dots import GUESSED
 from symderive.reference.reading.frames import Argument, Bump, Frame, Meaning
 from symderive.reference.terms import Term, term
 
@@ -110,6 +111,8 @@ def reduction(reader: Reader, node: tree.Reduction, frame: Frame) -> Term:
             return term("total", reader.read(node.body, frame))
         over = replace(over, variable=_index_of(node.body))
     assert over.variable is not None
+    if over.variable == GUESSED:
+        reader.doubt("how the series goes on is a guess")
     is_index = _is_index(reader, over.variable, node.body)
     interval = over.domain and sets.interval_of(over.domain)
     is_counted = is_index or over.upper is not None or bool(interval and interval.integer)

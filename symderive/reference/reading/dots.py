@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
@@ -9,6 +10,7 @@ from symderive.notation import tree
 from symderive.notation.tree import Node
 
 INDEX = tree.Name("ι")
+GUESSED = tree.Name("ϰ")  # the index of a series whose pattern is only a guess
 _ONE = tree.Number(Fraction(1))
 
 
@@ -18,6 +20,9 @@ def without_dots(node: Node) -> Node:
     match node:
         case tree.Sum(items) if run := _run(items):
             return _spliced(node, "sum", items, run)
+        case tree.Sum((*earlier, first, second, last)) if _is_dots(last):
+            if tail := _continued(first, second):
+                return replace(node, terms=(*earlier, tail)) if earlier else tail
         case tree.Product(items, signs) if set(signs) <= {"", "*", "×"} and (run := _run(items)):
             return _spliced(node, "prod", items, run)
         case tree.Listing("[]" | "()" | "", items) if table := _table(items):
@@ -32,6 +37,32 @@ def without_dots(node: Node) -> Node:
         case tree.Matrix(rows) if len(rows[0]) == 1 and (table := _table([r[0] for r in rows])):
             return tree.Product((_ONE, tree.Call("tabulate", table)), ("",), span=node.span)
     return node
+
+
+def _continued(first: Node, second: Node) -> Node | None:
+    """The endless sum in which each number that differs between two terms keeps its stride."""
+    is_negative = [isinstance(each, tree.Negate) for each in (first, second)]
+    first, second = (
+        each.body if isinstance(each, tree.Negate) else each for each in (first, second)
+    )
+    if isinstance(second, tree.Power) and second.base == first:
+        first = tree.Power(first, _ONE)
+    strides: list[Fraction] = []
+
+    def progression(a: Node, b: Node) -> Node:
+        if not (isinstance(a, tree.Number) and isinstance(b, tree.Number)):
+            strides.append(Fraction(0))
+            return a
+        strides.append(b.value - a.value)
+        return tree.Sum((a, tree.Product((tree.Number(abs(strides[-1])), GUESSED), ("*",))))
+
+    body = _merged(first, second, progression)
+    if not strides or min(strides) <= 0:
+        return None
+    if is_negative[0] != is_negative[1]:
+        body = tree.Product((tree.Power(tree.Negate(_ONE), GUESSED), body), ("*",))
+    over = tree.Range(GUESSED, tree.Number(Fraction(0)), tree.Name("oo"))
+    return tree.Reduction("sum", tree.Negate(body) if is_negative[0] else body, over)
 
 
 Run = tuple[int, int, Node, tree.Range]
@@ -102,11 +133,19 @@ def _is_instance(item: Node, body: Node, at: Fraction) -> bool:
 
 def _generalised(first: Node, last: Node, differences: set[tuple[Node, Node]]) -> Node:
     """What the two have in common, with the index wherever they differ."""
+
+    def note(a: Node, b: Node) -> Node:
+        differences.add((a, b))
+        return INDEX
+
+    return _merged(first, last, note)
+
+
+def _merged(first: Node, last: Node, join: Callable[[Node, Node], Node]) -> Node:
     if first == last:
         return first
     hollow = [tree.rebuild(each, lambda _: INDEX) for each in (first, last)]
     if hollow[0] != hollow[1] or not tree.children(first):
-        differences.add((first, last))
-        return INDEX
+        return join(first, last)
     others = iter(tree.children(last))
-    return tree.rebuild(first, lambda child: _generalised(child, next(others), differences))
+    return tree.rebuild(first, lambda child: _merged(child, next(others), join))
