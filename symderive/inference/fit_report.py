@@ -62,6 +62,20 @@ def _correlations(fit: Laplace) -> list[Block]:
     return [Text(f"The strongest correlations: {listed}.")]
 
 
+def _offset_data(fit: Laplace) -> str | None:
+    """Data, such as timestamps, whose offset can make a sound fit look singular."""
+    for name, values in () if fit.regular else fit.mode.surface.space.data.values.items():
+        if values.size and 0 < np.ptp(values) < 1e-6 * np.abs(values).max():
+            return name
+    return None
+
+
+def _value(x: float, sd: float) -> str:
+    """Nine digits, or as many as a tiny deviation needs."""
+    digits = np.log10(abs(x) / sd) + 3 if x and 0 < sd < np.inf else 0
+    return f"{x:.{int(np.clip(digits, 9, 17))}g}"
+
+
 def notes(fit: Laplace) -> list[str]:
     found, deviations = list(fit.mode.notes), np.asarray(fit.sd)
     lost = [fit.names[at] for at in np.flatnonzero(np.isinf(deviations))]
@@ -81,7 +95,12 @@ def notes(fit: Laplace) -> list[str]:
             f"The density does not identify {_listed(lost)}{only}. A prior, or other data, "
             "would cure this."
         )
-    if fit.mode.status == "kink":
+    if offset := _offset_data(fit):
+        found.append(
+            f"Rounding may be the cause: {offset} varies by under a millionth of its size. "
+            "Subtract a constant from it, and fit again."
+        )
+    elif fit.mode.status == "kink":
         found.append("Laplace does not apply. Sample the density instead.")
     if fit.mode.status == "boundary":
         held = [fit.names[at] for at in np.flatnonzero(fit.mode.on_boundary)]
@@ -99,14 +118,14 @@ def report(fit: Laplace) -> list[Block]:
     rows: list[Any] = [
         (
             name,
-            None if flat and sd == np.inf else f"{x:.9g}",
+            None if flat and sd == np.inf else _value(x, sd),
             _deviation(sd, flat),
             held if np.isfinite(held) else None,
         )
         for name, x, sd, held in columns
     ]
     derived = [*fit.identified, *((name, d.value, d.sd) for name, d in _derived(fit).items())]
-    rows += [(name, f"{value:.9g}", _deviation(sd, flat), None) for name, value, sd in derived]
+    rows += [(name, _value(value, sd), _deviation(sd, flat), None) for name, value, sd in derived]
     header = "name", "mode", "sd", "conditional sd"
     blocks = [abridged(header, rows, fit.mode.surface.space.declared), *_correlations(fit)]
     if fit.chi_square:

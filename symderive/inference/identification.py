@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -86,17 +87,35 @@ class Ridge:
         change, terms = slopes @ self.directions.T, np.abs(slopes) @ np.abs(self.directions.T)
         return (np.abs(change) > 10 * NEGLIGIBLE * terms).any(axis=-1)
 
-    def _is_level(self, point: np.ndarray) -> bool:
+    def _is_level(self, point: np.ndarray, outside: bool = False) -> bool:
         surface = self._mode.surface
         with np.errstate(all="ignore"):
             rise = surface.values(surface.space.to_free(point)) + self._mode.log_density
-        return bool(rise < 1e-6)
+        return bool(rise < 1e-6) if np.isfinite(rise) else outside
 
     @property
     def is_straight(self) -> bool:
         x = self._mode.vector
         lengths = 0.1 / np.abs(self.directions / np.where(x, x, 1)).max(axis=1, keepdims=True)
-        return all(self._is_level(x + step) for step in (lengths * self.directions)[:8])
+        # An entry near zero makes the first step too short to show a bend.
+        return all(
+            self._is_level(x + length * direction) and self._is_level(x + 10 * direction, True)
+            for length, direction in zip(lengths[:8], self.directions, strict=False)
+        )
+
+    def _exponential(self, weights: np.ndarray) -> tuple[str, float, np.ndarray] | None:
+        """The text, value and slopes of a*exp(k*b), if that is what the ridge holds constant."""
+        x, entries = self._mode.vector, np.flatnonzero(weights)
+        for a, b in permutations(entries) if len(entries) == 2 and not self.is_straight else ():
+            with np.errstate(all="ignore"):
+                rate, moved, slopes = weights[b] / (weights[a] * x[a]), x.copy(), 0 * weights
+                moved[[a, b]] = x[a] * np.e, x[b] - 1 / rate
+                value = x[a] * np.exp(rate * x[b])
+            if np.isfinite(value) and self._is_level(moved):
+                slopes[[a, b]] = value / x[a], value * rate
+                exponent = sum_text(np.array([rate]), [self._names[b]]).replace(" - ", "-")
+                return f"{self._names[a]}*exp({exponent})", value, slopes
+        return None
 
     def combinations(self) -> list[Combination]:
         """Sums that are constant along a straight ridge, and products along a power law."""
@@ -118,6 +137,8 @@ class Ridge:
                 exponents = np.array(powers, float)
                 value, text = np.prod(x**exponents), _product_text(powers, self._names)
                 weights = value * exponents / np.where(x, x, 1)
+            elif pair := self._exponential(weights):
+                text, value, weights = pair
             else:
                 value, text = weights @ x, sum_text(weights, self._names)
             found.append(

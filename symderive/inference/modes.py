@@ -11,7 +11,7 @@ from symderive.core.display import Block, Described, Table, Text
 from symderive.core.errors import InputError
 from symderive.core.problem import Joint
 from symderive.inference.entries import Entries, Named
-from symderive.inference.search import heading_text, rising_text, search
+from symderive.inference.search import NEGLIGIBLE_DROP, heading_text, rising_text, search
 from symderive.inference.summit import Summit
 from symderive.inference.surface import Surface, compiled, unbound_names
 
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 METHODS = ("auto", "analytic", "fixed-point", "numeric")
 _MOST_ROWS, _ROWS_OF_ARRAY = 60, 10
-# A mode this far below in log density holds no mass, and is left to `Mode.others`.
-_NEGLIGIBLE_DROP = 50
 _SINGULAR = {
     "flat": "The mode is not one point: the density is level along a ridge through it.",
     "degenerate": "The Hessian is singular at the mode.",
@@ -102,7 +100,7 @@ class Mode(Described, Named):
         notes.append(self.only_local)
         for other in self.others[:3]:
             drop = self.log_density - other.log_density
-            if drop > _NEGLIGIBLE_DROP:
+            if drop > NEGLIGIBLE_DROP:
                 break
             height = "as high" if drop < 1e-6 else f"{drop:.3g} lower in log density"
             notes.append(f"There is another mode, {height}, at {other._at(slice(None))}.")

@@ -20,6 +20,8 @@ _MOST_CLIMBS = 12
 _WANDERED = 25
 # The evaluations that a trust region may spend on one of many guesses, and on the best start.
 _GUESS, _IN_EARNEST = 100, 3000
+# A mode this far below in log density holds no mass, and is left to `Mode.others`.
+NEGLIGIBLE_DROP = 50
 _ROUNDS, _HOPS = 12, 32
 _ADRIFT = ("flat", "saddle", "unfinished", "at infinity")
 _NO_MODE = ("unbounded", "at infinity")
@@ -142,6 +144,11 @@ def _hopped(surface: Surface, found: list[Summit]) -> list[Summit]:
         better = [end for end in ends if end.state != "runaway" and _is_above(end, top)]
         if better:
             found = found + _explored(surface, [min(better, key=lambda end: end.potential).u])
+        near = [e for e in ends if e.state == "converged" and _is_above(top, e)]
+        near = [e for e in near if e.potential < top.potential + NEGLIGIBLE_DROP]
+        found = found + [
+            s for e in near[:4] if (s := examine(surface, e, e.u)).status == "interior"
+        ]
         last, top = top, _in_order(found)[0]
         idle = 0 if _is_above(top, last) else idle + 1
         if idle == (3 if top.status == "interior" else 5):
@@ -178,13 +185,11 @@ def _guided(surface: Surface, start: Any) -> list[Summit]:
     space = surface.space
     u = space.start_at(start)
     found = _explored(surface, [u], _IN_EARNEST)
-    given = u.copy()
-    if isinstance(start, Mapping) and len(start) < space.declared.size:
-        wanted = space.declared.filled(start, "The start")
+    if isinstance(start, Mapping) and len(start) < len(space.declared.slices):
+        wanted, given = space.declared.filled(start, "The start"), u.copy()
         for name, part in space.declared.slices.items():
             if np.isnan(wanted[part]).all():
                 given[space.free.slices[name]] = np.nan
-    if np.isnan(given).any():
         found += _unguided(surface, given)
     elif len(found) == 1 and found[0].status == "interior":
         return found
@@ -205,18 +210,42 @@ def search(surface: Surface, start: Any) -> tuple[list[Summit], Summit | None, s
         found = _unguided(surface) if start is None else _guided(surface, start)
         if len(found) == 1 and found[0].status == "interior":
             return found, None, ""
+        if any(each.status == "interior" for each in found):
+            found = [each for each in found if not _is_noise(surface, each)]
         found = _in_order(found)
         modes, above = _judged(surface, found)
-        return modes, above, _doubt(modes) if start is None else ""
+        if start is not None:
+            return modes, above, ""
+        if modes[0].status == "interior":
+            modes = _in_order(sorted(modes, key=lambda each: _magnitude(surface, each)))
+        return modes, above, _doubt(modes)
+
+
+def _magnitude(surface: Surface, summit: Summit) -> float:
+    """Of equally high peaks the smallest is meant: the lowest alias, and the phase nearest 0."""
+    return np.log(np.abs(surface.space.to_declared(summit.u)) + 1e-300).sum().round(3)
 
 
 def _doubt(modes: list[Summit]) -> str:
-    if len(modes) > 2 and _is_above(modes[0], modes[-1]):
-        return "The density has many peaks, and the search may have missed a higher one."
     top = modes[0]
+    rivals = [s for s in modes if s.potential < top.potential + NEGLIGIBLE_DROP]
+    if len(rivals) > 2 and _is_above(top, rivals[-1]):
+        return "The density has many peaks, and the search may have missed a higher one."
     if _is_adrift(top) and top.null is not None and (np.count_nonzero(top.null, axis=0) == 1).any():
         return "The search may have ended on a plateau below the mode. Give a start to make sure."
     return ""
+
+
+def _is_outdone(mode: Summit, top: Summit) -> bool:
+    return top.status == "unfinished" or (top.status == "saddle" and _is_above(top, mode))
+
+
+def _is_noise(surface: Surface, summit: Summit) -> bool:
+    """Whether a supposed kink is only rounding, as at an enormous frequency or phase."""
+    if summit.status != "kink" or surface.may_break or not surface.joint:
+        return False
+    nearby = surface.values(summit.u * (1 + 2e-16 * np.arange(-4, 5)[:, None]))
+    return bool(np.inf > np.ptp(nearby) > 1e-10 * (1 + abs(summit.potential)))
 
 
 def _judged(surface: Surface, found: list[Summit]) -> tuple[list[Summit], Summit | None]:
@@ -235,7 +264,7 @@ def _judged(surface: Surface, found: list[Summit]) -> tuple[list[Summit], Summit
         else:
             text = f"The density has no mode: it {rising_text(above)} as {way}."
         raise Divergent(text, way)
-    if not modes or (found[0].status == "unfinished" and modes[0].status != "interior"):
+    if not modes or (modes[0].status != "interior" and _is_outdone(modes[0], found[0])):
         raise Unsupported("The search for a mode was still climbing when it ran out. Give a start.")
     return _distinct(modes), above
 

@@ -76,12 +76,15 @@ def examine(surface: Surface, end: End, start: np.ndarray) -> Summit:
         ):
             return Summit(u, end.potential, "interior", h, covariance)
     unknown = np.full((len(u), len(u)), np.nan)
+    if np.isnan(end.potential):
+        return Summit(u, np.inf, "unfinished", unknown, unknown)
     gone = Summit(
         u, end.potential, "unbounded", unknown, unknown, heading=u - start * (u != start).any()
     )
     if end.state == "runaway" and not np.abs(surface.evaluate(u)[1] * u).max() < 1e-3:
         return gone
     u, (f, g, h) = _polished(surface, u)
+    f = end.potential if np.isnan(f) else f
     error = surface.hessian_error(u)
     kink = Summit(u, f, "kink", h, unknown)
     # Rounding ends a fall into a funnel, with the slope of its log coordinate undiminished.

@@ -5,9 +5,10 @@ from scipy import optimize, stats
 import symderive as sd
 
 X = np.linspace(1, 5, 9)
+Y = 2 * X + 0.1 * np.sin(7 * X)
 
 
-def curve(over, mean, x=X, y=2 * X + 0.1 * np.sin(7 * X), error=0.1):
+def curve(over, mean, x=X, y=Y, error=0.1):
     return sd.model(f"over {over}\ny[i] ~ Normal({mean}, sd=s)").given(x=x, y=y, s=error)
 
 
@@ -60,8 +61,7 @@ def test_a_covariance_matrix_is_the_sample_covariance_in_any_units(unit):
 
 
 def test_chi_square_agrees_with_scipy_and_calls_out_a_bad_fit():
-    y = 2 * X + 0.1 * np.sin(7 * X)
-    value = 2 * optimize.least_squares(lambda p: (p[0] * X + p[1] - y) / 0.1, [1, 1]).cost
+    value = 2 * optimize.least_squares(lambda p: (p[0] * X + p[1] - Y) / 0.1, [1, 1]).cost
     good = curve("a, b", "a x[i] + b").laplace()
     assert good.chi_square == pytest.approx((value, 7, stats.chi2.sf(value, 7)))
     assert "BAD" not in str(good)
@@ -95,3 +95,35 @@ def test_functions_of_the_wrong_form_are_refused():
 def test_a_gradient_beyond_the_range_of_float32_is_checked_quietly():
     point = [6e-34, 3e23]
     assert sd.check_gradient("h n^2", lambda v: [v[1] ** 2, 2 * v[0] * v[1]], point)
+
+
+@pytest.mark.parametrize(("seconds", "volts"), [(1e-3, 1e-3), (8e-9, 2e-4), (2, 6e10)])
+def test_a_damped_oscillation_is_found_in_any_units_and_not_as_an_alias(seconds, volts):
+    x = np.linspace(0, 1, 80)
+    y = np.exp(-3 * x) * np.sin(31 * x + 1) + 0.03 * np.sin(np.arange(80) ** 2)
+    mean = "A exp(-x[i]/t) sin(w x[i] + p)"
+    mode = curve("A, t > 0, w > 0, p", mean, x * seconds, y * volts, 0.02 * volts).mode()
+    assert mode.status == "interior"
+    assert mode["w"] * seconds == pytest.approx(31, rel=0.01)
+
+
+def test_an_exponential_ridge_is_named():
+    (found,) = curve("a, b", "a exp(-2 b) x[i]").laplace().identified
+    plain = curve("c", "c x[i]").laplace()
+    assert found.formula == "a*exp(-2*b)"
+    assert found[1:] == pytest.approx((plain.mode["c"], plain.sd["c"]))
+
+
+def test_timestamps_that_defeat_float64_are_named_as_the_cause():
+    fit = curve("a, b", "a + b x[i]", x=1.7e9 + X).laplace()
+    assert "x varies by under a millionth" in str(fit)
+
+
+def test_a_precise_value_is_printed_down_to_its_deviation():
+    fit = curve("f", "f + 0 x[i]", y=9192631770 + Y / 100, error=0.03).laplace()
+    assert "9192631770.06" in str(fit)
+
+
+def test_a_lifetime_that_runs_to_infinity_is_not_reported_as_a_mode():
+    with pytest.raises((sd.Divergent, sd.Unsupported), match="start"):
+        curve("a, t, B", "a exp(-x[i]/t) + B", y=3 - X).laplace()
