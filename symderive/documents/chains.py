@@ -12,8 +12,9 @@ from symderive.documents.openings import Openings
 from symderive.documents.passages import Page, Passage, Side
 from symderive.documents.phrases import Cue
 from symderive.documents.quantities import stems
+from symderive.documents.readings import Link
 from symderive.documents.scope import Scope
-from symderive.documents.trials import Examiner, Link, Trial
+from symderive.documents.trials import Examiner, Trial
 from symderive.documents.weighing import odd_one_out
 from symderive.notation.tree import Node
 

@@ -1,30 +1,21 @@
-"""How a page writes its named densities, and what common symbols mean if it does not say."""
+"""How a page writes its named densities, wherever on the page it says so."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import cache
 
 from symderive.core.names import canonical
 from symderive.documents.passages import Page, Passage
 from symderive.documents.quantities import (
-    ZERO,
     arguments,
-    bound_variable,
-    is_name,
     is_named,
     letter,
-    relation,
-    stem,
     stems,
 )
 from symderive.notation import tree
-from symderive.notation.parser import parse
-from symderive.notation.resolve import resolve
 from symderive.notation.tree import Node
-from symderive.reference.context import Assumption, Definition
+from symderive.reference.context import Definition
 
 _NAMING = re.compile(r"(?:distribution|density|pdf|law)\s+(\w+|⟦\d+⟧)\s*(?:[:,]|is|has)", re.I)
 
@@ -82,120 +73,3 @@ def conventions(page: Page) -> Iterator[tuple[Passage, Definition]]:
         if passage.signs and not passage.continues and passage.signs[0].relation in ("=", ":="):
             if found := _spelled_out(passage) or _named_in_words(passage, uses, page):
                 yield passage, found
-
-
-_SPREAD = r"\frac{1}{DIVISOR} \sum_{i=1}^{n} (FIRST_i - \bar{FIRST}) (SECOND_i - \bar{SECOND})"
-
-
-@cache
-def _template(latex: str) -> Node:
-    return resolve(parse(latex, "latex"), lambda call: stem(call) in ("E", "Var", "Cov"))
-
-
-def _meaning(name: Node, divisor: str) -> str | None:
-    match name:
-        case tree.Subscript(tree.Name(base), indices) if all(
-            isinstance(index, tree.Name) and len(index.text) == 1 for index in indices
-        ):
-            first, second = letter(indices[0]) or "", letter(indices[-1]) or ""
-        case _:
-            return None
-    is_pair = len(indices) == 2
-    spread = _SPREAD.replace("DIVISOR", divisor).replace("FIRST", first).replace("SECOND", second)
-    if first.isupper():
-        if base == "sigma":
-            covariance = rf"\mathrm{{Cov}}({first}, {second})"
-            return covariance if is_pair else rf"\sqrt{{\mathrm{{Var}}({first})}}"
-        return rf"\mathrm{{E}}({first})" if base == "mu" and not is_pair else None
-    if first not in "xyz" or second not in "xyz":
-        return None
-    if base == "s":
-        return spread if is_pair else rf"\sqrt{{{spread}}}"
-    if base == "r" and is_pair:
-        return rf"\frac{{s_{{{first}{second}}}}}{{s_{first} s_{second}}}"
-    return None
-
-
-def standard_meanings(nodes: Sequence[Node], divisor: str) -> list[Definition]:
-    """Sample moments such as ``s_x`` and ``r_{xy}``, and ``μ_X`` and ``σ_{XY}``, among `nodes`."""
-    found: dict[Node, Definition] = {}
-    pending = list(nodes)
-    while pending:
-        for part in tree.walk(pending.pop()):
-            if isinstance(part, tree.Subscript) and part not in found:
-                if latex := _meaning(part, divisor):
-                    found[part] = Definition(part, _template(latex))
-                    pending.append(_template(latex))
-    return list(found.values())
-
-
-_POSITIVE_LETTERS = frozenset(
-    "sigma tau lambda nu n N T s a b alpha beta gamma kappa omega m k p q r hbar v".split()
-)
-_SYMMETRIC_LETTERS = frozenset("Sigma Lambda Omega Psi V P S K C T U H W".split())
-
-
-def is_customary(assumption: Assumption, passage: Passage) -> bool:
-    """Whether an author would take `assumption` for granted, as that a scale is positive."""
-    initial = assumption.name.partition("_")[0]
-    match assumption.kind:
-        case "positive":
-            return initial in _POSITIVE_LETTERS
-        case "symmetric":
-            return initial in _SYMMETRIC_LETTERS or "symmetr" in passage.before
-        case "independent":
-            return bool(re.search(r"independen|uncorrelated|i\.i\.d", passage.before))
-    return assumption.kind in ("rounded", "converges")
-
-
-_TOTALS = {
-    "w p q pi theta alpha gamma lambda omega r": tree.one(),
-    "e epsilon varepsilon r u d": ZERO,
-    "y x n m k N": tree.Name("n"),
-    "n m N": tree.Name("N"),
-}
-
-
-def customary_totals(sides: Sequence[Node]) -> list[Node]:
-    """Equations that often go unsaid: weights add up to 1, residuals to 0 and counts to n."""
-    names = frozenset[str]().union(*map(stems, sides))
-    found: dict[Node, None] = {}
-    for total in (part for side in sides for part in tree.walk(side)):
-        if not (isinstance(total, tree.Reduction) and total.kind == "sum"):
-            continue
-        for term in tree.walk(total.body):
-            if isinstance(term, tree.Subscript) and total.over.variable in term.indices:
-                for letters, value in _TOTALS.items():
-                    is_plausible = stems(value) <= names and value != total.over.upper
-                    if letter(term) in letters.split() and is_plausible:
-                        found[relation(replace(total, body=term), "=", value)] = None
-    return list(found)[:4]
-
-
-_ON_HALF_LINE = re.compile(r"Ga(?:m|mma)?|I(?:nv)?G(?:am|amma)?|Exp(?:onential)?")
-_ON_UNIT_INTERVAL = re.compile(r"Be(?:t|ta)?")
-
-
-def supports(nodes: Sequence[Node]) -> list[Node]:
-    """A formula equated with Gam(x; a, b) or Beta(x; a, b) is meant where that density is not 0."""
-    bound = {bound_variable(part) for node in nodes for part in tree.walk(node)}
-    found = []
-    for part in (part for node in nodes for part in tree.walk(node)):
-        own, given = arguments(part)
-        if given and is_name(own[0]) and own[0] not in bound:
-            family = stem(part) or ""
-            if _ON_UNIT_INTERVAL.fullmatch(family):
-                found.append(relation(own[0], "<", tree.one()))
-            if _ON_UNIT_INTERVAL.fullmatch(family) or _ON_HALF_LINE.fullmatch(family):
-                found.append(relation(own[0], ">", ZERO))
-    return found
-
-
-def unstated_dimensions(*sides: Node) -> Iterator[tuple[tuple[str, Node], ...]]:
-    """Ways to take an n or a d that stands near a determinant as the size of its matrix."""
-    parts = [part for side in sides for part in tree.walk(side)]
-    inside = [one for part in parts if isinstance(part, tree.Bars) for one in tree.walk(part)]
-    matrices = {tree.flat_name(one) or "" for one in inside if (letter(one) or "")[:1].isupper()}
-    for size in map(tree.Name, "ndpkDN"):
-        if size in parts and matrices - {size.text}:
-            yield tuple((name, size) for name in sorted(matrices - {size.text}))

@@ -15,7 +15,7 @@ _INFINITY = tree.Name("oo")
 
 
 def density_in(node: Node | None) -> Apply | None:
-    """The call in ``p(x | y)``, ``log p(x | y)`` or ``-log p(x | y)``, if its variates are names."""
+    """The call in ``p(x | y)``, ``log p(x | y)`` or ``-log p(x | y)``, of plain names."""
     match node:
         case tree.Negate(inner) | tree.Call("log", (inner,)):
             return density_in(inner)
@@ -52,10 +52,10 @@ def whole_line(variable: Node) -> tree.Range:
     return tree.Range(variable, tree.Negate(_INFINITY), _INFINITY)
 
 
-def by_bayes(call: Apply, scope: Scope, passage: Passage) -> Node | None:
+def by_bayes(call: Node, scope: Scope, passage: Passage) -> Node | None:
     """The likelihood times the prior, if `call` is a posterior and the page has given both."""
     own, given = arguments(call)
-    if len(given) != 1 or "|" not in call.separators:
+    if not isinstance(call, Apply) or len(given) != 1 or "|" not in call.separators:
         return None
     commas = (",",) * (len(own) - 1)
     factors = (

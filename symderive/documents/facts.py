@@ -16,6 +16,7 @@ from symderive.documents.quantities import (
     is_constant,
     is_name,
     is_named,
+    is_order,
     is_quantity,
     stem,
     stems,
@@ -79,8 +80,7 @@ def is_definable(target: Node, body: Node | None) -> bool:
 def _is_inexact(body: Node) -> bool:
     """Whether `body` trails off in "+ ..." or "+ O(h)", or leaves a sign open."""
     last = body.terms[-1] if isinstance(body, tree.Sum) else None
-    is_order = isinstance(last, tree.Call) and last.function in ("O", "o")
-    return is_order or isinstance(last, tree.Dots) or contains(body, tree.PlusMinus)
+    return is_order(last) or isinstance(last, tree.Dots) or contains(body, tree.PlusMinus)
 
 
 def _enumerated(body: Node) -> tuple[Node, ...] | None:

@@ -9,10 +9,18 @@ from symderive.documents.facts import EQUALS, Tie
 from symderive.documents.findings import Finding, held
 from symderive.documents.passages import Passage, Side
 from symderive.documents.phrases import Cue
-from symderive.documents.quantities import arguments, is_constant, is_quantity, stems
+from symderive.documents.quantities import (
+    ZERO,
+    arguments,
+    is_constant,
+    is_quantity,
+    is_slope,
+    stems,
+)
+from symderive.documents.readings import Link
 from symderive.documents.symptoms import symptom
 from symderive.documents.traits import listed_names
-from symderive.documents.trials import Examiner, Link, Trial
+from symderive.documents.trials import Examiner, Trial
 from symderive.documents.weighing import weigh
 from symderive.notation import tree
 from symderive.notation.tree import Node, Sign
@@ -91,7 +99,9 @@ class Linker:
         if found := symptom(link, head, self.examiner):
             return found
         last = link.rights[0]
-        if is_constant(last) and passage.cue & (Cue.SOLVES | Cue.ASSUMES) and trial.fails:
+        is_stationary = last == ZERO and head is not None and is_slope(head)
+        is_imposed = is_constant(last) and passage.cue & (Cue.SOLVES | Cue.ASSUMES)
+        if trial.fails and (is_stationary or is_imposed):
             return Finding("given", "a condition")
         is_new = last not in set(tree.walk(link.lefts[0]))
         if (

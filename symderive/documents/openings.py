@@ -18,12 +18,17 @@ from symderive.documents.quantities import (
     is_constant,
     is_name,
     is_quantity,
+    is_slope,
+    letter,
+    parts,
     size,
     stem,
+    stems,
 )
+from symderive.documents.readings import Link, Reading
 from symderive.documents.restatements import Restatements
 from symderive.documents.rewrites import Rewrites
-from symderive.documents.trials import Link, Reading, Trial
+from symderive.documents.trials import Trial
 from symderive.documents.weighing import weigh
 from symderive.notation import tree
 from symderive.notation.tree import Node
@@ -52,7 +57,31 @@ class Openings:
             return self._inequality(link)
         if is_name(first) and is_constant(second) and passage.is_inline:
             return Finding("given", "a particular value")
+        if found := self._partial(link):
+            return found
         return self._equality(replace(link, ignoring=first if is_quantity(first) else None))
+
+    def _partial(self, link: Link) -> Finding | None:
+        """``V_{xy}`` is a derivative if V is a function of x and y, and that nearly fits."""
+        left = link.lefts[0]
+        name = left.head if isinstance(left, tree.Apply) else left
+        if not (isinstance(name, tree.Subscript) and isinstance(name.base, tree.Name)):
+            return None
+        earlier = self.scope.facts.definitions.before(name.base.text, link.passage.number)
+        bodies = [v.bodies[-1][1] for v in earlier if v.bodies and type(v.target) is not type(name)]
+        variables = stems(bodies[0]) - set("ijkn") if bodies else set()
+        if not all(type(one) is tree.Name and one.text in variables for one in name.indices):
+            return None
+        derivative = tree.Derivative(name.base, name.indices, (tree.one(),) * len(name.indices))
+        trial = self.examiner.examine(replace(link, lefts=(derivative,), ignoring=left))
+        if trial.holds or not is_constant(link.rights[0]):
+            found = weigh(trial, self.examiner)
+            return (
+                found
+                if found.holds or found.repair or (name.indices[1:] and found.is_flagged)
+                else None
+            )
+        return None
 
     def _law(self, link: Link) -> Finding:
         left, right = link.lefts[0], link.rights[0]
@@ -70,7 +99,7 @@ class Openings:
             return rewrite
         if is_bound(link.passage) or link.passage.cue & Cue.ASSUMES:
             return Finding("given", "a condition")
-        reading = self.examiner.defined(link, link.lefts[0], link.rights[0], fully=False)
+        reading = self.examiner.readings.defined(link, link.lefts[0], link.rights[0], fully=False)
         trial = self.examiner.trial(link, reading, WORK // 4)
         if trial.holds:
             return held(trial)
@@ -93,7 +122,7 @@ class Openings:
         if direct and direct.holds and not (rewrite and direct.used):
             self.scope.facts.settled.add(passage)
             return self._normalised(link, direct, held(direct))
-        computed = direct and self._computed(direct)
+        computed = self._computed(direct) if direct else None
         if not (computed and computed.repair):
             restated = self.restatements.finding(link)
         candidates = [one for one in (computed, rewrite, restated) if one]
@@ -104,22 +133,29 @@ class Openings:
                     return one
         if candidates:
             return candidates[0]
-        role = (
-            "a definition or a stated result"
-            if is_quantity(left)
-            else "an equation that is assumed"
+        return Finding(
+            "given", "a definition or a result" if is_quantity(left) else "an assumption"
         )
-        return Finding("given", role)
 
     def _direct(self, link: Link) -> Trial | None:
         """The claim by itself. A posterior may also be held against its likelihood and prior."""
         left = link.lefts[0]
-        trial = self.examiner.examine(link)
-        is_decided = trial.holds or (trial.fails and not trial.verdict.one_sided)
-        if not is_decided and isinstance(left, tree.Apply):
-            if joint := densities.by_bayes(left, self.scope, link.passage):
-                return self.examiner.examine(replace(link, lefts=(joint,), relation="∝"))
-        return trial
+        trial = None if self._is_new(link) else self.examiner.examine(link)
+        if trial and (trial.holds or (trial.fails and not trial.verdict.one_sided)):
+            return trial
+        joint = densities.by_bayes(left, self.scope, link.passage)
+        return (
+            self.examiner.examine(replace(link, lefts=(joint,), relation="∝")) if joint else trial
+        )
+
+    def _is_new(self, link: Link) -> bool:
+        """Whether the left side names something that nothing else on the page leads to."""
+        left, right = link.lefts[0], link.rights[0]
+        if not is_definable(left, right):
+            return False
+        definitions = self.examiner.readings.defined(link, left, right).definitions
+        trees = [right, *(node for one in definitions for node in (one.target, one.body) if node)]
+        return letter(left) not in {letter(part) for node in trees for part in parts(node)}
 
     def _normalised(self, link: Link, trial: Trial, found: Finding) -> Finding:
         """An equals sign says more than a ∝ that held: that the density has mass 1."""
@@ -127,7 +163,7 @@ class Openings:
         if link.relation != "=" or trial.link.relation != "∝" or isinstance(right, tree.Apply):
             return found
         shape_only = Finding("undecided", "it is right up to a factor, which was not checked")
-        if call is not link.lefts[0] or len(link.varies) != 1:
+        if call is None or call is not link.lefts[0] or len(link.varies) != 1:
             return shape_only
         variable = call.arguments[0]
         stated = densities.support(variable, self.scope, link.passage)
@@ -169,7 +205,8 @@ def _is_worked_out(trial: Trial) -> bool:
         return any(_is_kin(left, value.target) for value in trial.used)
     if is_constant(left) == is_constant(right):
         return is_quantity(left) or not is_imposed
-    is_telling = right not in (ZERO, tree.one()) or _is_curvature(left) or not trial.verdict.free
+    is_curvature = contains(left, tree.Derivative) and not is_slope(left)
+    is_telling = right not in (ZERO, tree.one()) or is_curvature or not trial.verdict.free
     return contains(left, COMPUTATIONS) and is_telling and not is_imposed
 
 
@@ -191,9 +228,3 @@ def _is_kin(call: Node, other: Node) -> bool:
     """Whether `call` is a marginal or a conditional of the density `other`."""
     is_wider = set(arguments(call)[0]) < set(arguments(other)[0])
     return is_wider and stem(call) == stem(other)
-
-
-def _is_curvature(node: Node) -> bool:
-    """A first derivative is set to 0, but a second one is found to be."""
-    derivatives = (part for part in tree.walk(node) if isinstance(part, tree.Derivative))
-    return any(part.orders != (tree.one(),) for part in derivatives)

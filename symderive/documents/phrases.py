@@ -53,7 +53,8 @@ _CUES = {
         r"|(?:product|chain|quotient) rule|differentiat\w+|integrat\w+"
     ),
     Cue.SPECIAL: _words(
-        r"let|consider|take|choose|redefin\w+|cases?|example|instance|e\.g|in particular|special\w*|another|other|instead|now"
+        r"let|consider|take|choose|redefin\w+"
+        r"|cases?|example|instance|e\.g|in particular|special\w*|another|other|instead|now"
         r"|similarly|likewise|analogous\w*|alternative\w*|whereas|under|at|unit|otherwise|else"
         r"|new|updat\w+|exercise|limit|versus|while|without"
     ),

@@ -35,7 +35,7 @@ def subject(node: Node) -> str | None:
 def letter(node: Node) -> str | None:
     """The name at the head of `node`, bare."""
     name = tree.stem(node.head if isinstance(node, tree.Apply) else node)
-    return name and name.text
+    return name.text if name else None
 
 
 def is_name(node: Node) -> bool:
@@ -74,6 +74,17 @@ def is_quantity(node: Node) -> bool:
     return is_named(node)
 
 
+def is_order(node: Node | None) -> bool:
+    return isinstance(node, tree.Call) and node.function in ("O", "o")
+
+
+def is_slope(node: Node) -> bool:
+    """Whether `node` is a first derivative, which is set to 0 where a second is found to be."""
+    found = [part for part in parts(node) if isinstance(part, tree.Derivative | tree.Nabla)]
+    orders = [p.orders == (tree.one(),) if type(p) is tree.Derivative else True for p in found]
+    return all(orders) and (bool(found) or (stem(node) or "").count("_prime") == 1)
+
+
 def bound_variable(node: Node) -> Node | None:
     """The name that `node` binds, so that it means nothing outside."""
     match node:
@@ -92,8 +103,16 @@ def stems(node: Node) -> frozenset[str]:
     if is_name(node):
         return frozenset({stem(node) or ""}) - _CONSTANTS
     found = frozenset[str]().union(*map(stems, tree.children(node)))
+    if isinstance(node, tree.Apply) and stem(node) == "pi":
+        found |= {"pi"}
     bound = bound_variable(node)
     return found - {bound.text} if isinstance(bound, tree.Name) else found
+
+
+@lru_cache(_CACHED_TREES)
+def parts(node: Node) -> frozenset[Node]:
+    """`node` and everything under it. The spans are those of any tree that reads the same."""
+    return frozenset({node}).union(*map(parts, tree.children(node)))
 
 
 def is_constant(node: Node) -> bool:
@@ -106,11 +125,11 @@ def size(node: Node) -> int:
 
 
 def contains(node: Node, kinds: type | tuple[type, ...]) -> bool:
-    return any(isinstance(part, kinds) for part in tree.walk(node))
+    return any(isinstance(part, kinds) for part in parts(node))
 
 
 def replaced(node: Node, values: Mapping[Node, Node]) -> Node:
-    """`node` with each part that is a key of `values` replaced, outermost first. A name stays whole."""
+    """`node` with each key of `values` replaced, outermost first. A name stays whole."""
     if node in values:
         return values[node]
     if is_name(node):
@@ -148,7 +167,7 @@ def relation(left: Node, sign: str, right: Node) -> Node:
 
 
 def arguments(node: Node) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
-    """The arguments of a call such as ``p(x, y | z)``: those before a bar or semicolon, and after."""
+    """The arguments of a call such as ``p(x, y | z)``: before a bar or semicolon, and after."""
     if not isinstance(node, tree.Apply):
         return (), ()
     marks = [k for k, separator in enumerate(node.separators, 1) if separator != ","]

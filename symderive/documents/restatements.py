@@ -11,8 +11,9 @@ from symderive.documents.links import Linker
 from symderive.documents.passages import Page, Passage
 from symderive.documents.phrases import Cue
 from symderive.documents.quantities import is_constant, size
+from symderive.documents.readings import Link
 from symderive.documents.scope import is_nearby
-from symderive.documents.trials import Link, Trial
+from symderive.documents.trials import Trial
 from symderive.documents.weighing import weigh
 from symderive.notation.tree import Apply, Node
 

@@ -15,14 +15,16 @@ from symderive.documents.quantities import (
     ZERO,
     contains,
     is_constant,
+    is_name,
     is_quantity,
     relation,
     size,
     stems,
     unmarked,
 )
+from symderive.documents.readings import Link, Reading
 from symderive.documents.scope import as_definition, is_nearby
-from symderive.documents.trials import Examiner, Link, Reading, Trial
+from symderive.documents.trials import Examiner, Trial
 from symderive.notation import tree
 from symderive.notation.tree import Node
 
@@ -63,6 +65,15 @@ def _equation(passage: Passage, is_premise: bool) -> Equation | None:
     if is_premise and len(fixed) == 1:
         return Equation([side for side in sides if side not in fixed][-1], "=", fixed[0])
     return Equation(sides[0], "=", sides[-1 if is_premise or is_quantity(sides[1]) else 1])
+
+
+def _as_unknown(result: Equation, premise: Equation) -> Equation:
+    """The solution for θ is often called θ_0 or θ_ML."""
+    bare = tree.stem(result.left)
+    if bare in premise.parts() and result.left not in premise.parts():
+        if bare and bare not in set(tree.walk(result.right)) and is_name(result.left):
+            return result._replace(left=bare)
+    return result
 
 
 def _without_hats(first: Equation, second: Equation) -> tuple[Equation, Equation]:
@@ -132,7 +143,7 @@ class Rewrites:
         premise, result = _equation(source, True), _equation(passage, False)
         if premise is None or result is None or premise == result:
             return None
-        premise, result = _without_hats(premise, result)
+        premise, result = _without_hats(premise, _as_unknown(result, premise))
         if 2 * len(premise.names & result.names) < len(premise.names | result.names):
             return None
         if is_quantity(result.left) and not passage.is_implied:

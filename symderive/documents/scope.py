@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar, cast
 
-from symderive.documents.conventions import conventions, supports
+from symderive.documents.conventions import conventions
+from symderive.documents.customs import supports
 from symderive.documents.facts import Facts, Stated, Value
 from symderive.documents.passages import Page, Passage
 from symderive.documents.phrases import Cue
@@ -29,7 +30,8 @@ def is_nearby(one: Passage, other: Passage, blocks: int = NEARBY_BLOCKS) -> bool
 def explains(later: Passage, passage: Passage) -> bool:
     """Whether `later` is the "where ..." or the side condition of `passage`."""
     if later.math is passage.math:
-        return bool(later.lead) or not any(sign.relation == "=" for sign in later.signs)
+        is_aside = bool(later.lead) and not later.is_implied
+        return is_aside or not any(sign.relation == "=" for sign in later.signs)
     return is_nearby(later, passage) and later.before.startswith(("where", "with", "for", "using"))
 
 
@@ -87,6 +89,8 @@ class Scope:
                     continue
                 is_later = value.passage.number > passage.number
                 if is_later and ignoring and stem(ignoring) == name:
+                    continue
+                if is_later and any(_is_namesake(value.target, other) for other in found):
                     continue
                 rivals = found.setdefault(value.target, [])
                 rivals.append(value)
@@ -162,8 +166,14 @@ class Scope:
             independent=tuple(
                 dict.fromkeys(frozenset(map(_key, group)) for group in of("independent").values())
             ),
-            laws=tuple(Law(t.name, t.value[0]) for t in traits if t.kind == "law"),
+            laws=tuple(Law(t.name, cast(Node, t.value[0])) for t in traits if t.kind == "law"),
         )
+
+
+def _is_namesake(target: Node, other: Node) -> bool:
+    """Whether a name is spelled as a function is, as a Hessian H and a Hamiltonian H(q, p) are."""
+    is_pair = isinstance(target, tree.Name) and isinstance(other, tree.Apply)
+    return is_pair and stem(target) == stem(other)
 
 
 def _adds_to(kept: Sequence[Stated], fact: Stated) -> bool:

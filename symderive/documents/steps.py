@@ -60,7 +60,7 @@ def _reason(finding: Finding) -> str:
         parts.append(f"the slip is {repair.change}")
     if repair is not None and repair.side == "left":
         parts.append(f"it holds with {_one_line(repair.text)} on the left")
-    return "; ".join(filter(None, parts))
+    return "; ".join(filter(None, parts)) or "the sides differ"
 
 
 def _common_length(one: str, other: str) -> int:
@@ -75,7 +75,8 @@ def document_step(passage: Passage, number: int, finding: Finding) -> DocumentSt
     left, right = passage.sides[at - 1] if at else None, passage.sides[at]
     span = Span(left.span.start if left else sign.span.start, max(right.span.end, sign.span.end))
     verdict = finding.trial.verdict if finding.trial and finding.is_flagged else None
-    witness = None if verdict is None else verdict.witness
+    found = None if verdict is None else verdict.witness
+    witness = Counterexample((*found.point.items(),), found.left, found.right) if found else None
     return DocumentStep(
         path=passage.block.path,
         line=math.line_at(sign.span.start),
@@ -85,7 +86,7 @@ def document_step(passage: Passage, number: int, finding: Finding) -> DocumentSt
         latex=_one_line(math.text[slice(*span)]),
         reading="" if verdict is None else verdict.reading,
         reason=_reason(finding),
-        witness=witness and Counterexample((*witness.point.items(),), witness.left, witness.right),
+        witness=witness,
         repair=_repair(finding, right),
         cell=passage.block.cell,
     )

@@ -7,7 +7,8 @@ from dataclasses import replace
 from symderive.documents.densities import whole_line
 from symderive.documents.findings import Finding
 from symderive.documents.quantities import ZERO, is_name, replaced, stem
-from symderive.documents.trials import Examiner, Link, Reading, is_conceptual
+from symderive.documents.readings import Link, Reading, is_conceptual
+from symderive.documents.trials import Examiner
 from symderive.notation import tree
 from symderive.notation.printer import to_text
 from symderive.notation.tree import Node

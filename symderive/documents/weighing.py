@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from symderive.checker.verdict import Repair
-from symderive.documents.conventions import customary_totals
+from symderive.documents.customs import customary_totals
 from symderive.documents.facts import COMPUTATIONS
 from symderive.documents.findings import Finding, held
 from symderive.documents.phrases import Cue
@@ -17,6 +17,7 @@ from symderive.documents.quantities import (
     contains,
     is_constant,
     is_name,
+    is_order,
     is_quantity,
     letter,
     replaced,
@@ -24,8 +25,9 @@ from symderive.documents.quantities import (
     stems,
     subject,
 )
+from symderive.documents.readings import Reading
 from symderive.documents.scope import as_definition, explains
-from symderive.documents.trials import Examiner, Reading, Trial
+from symderive.documents.trials import Examiner, Trial
 from symderive.notation import tree
 from symderive.notation.printer import to_text
 from symderive.notation.tree import Node
@@ -88,11 +90,12 @@ class Failure:
         self.unknown = one_sided - self.lost | _sets(left) ^ _sets(right)
 
     def _dimensions(self) -> set[str]:
-        """The names of sizes, which a side that is written with arrays need not show."""
+        """Sizes of arrays and steps of differences, which the other side need not show."""
         sizes = [size for shape in self.trial.context.shapes.values() for size in shape.sizes]
         if any(isinstance(part, tree.Transpose | tree.Norm) for part in self.parts):
             sizes += [part.upper for part in self.parts if isinstance(part, tree.Range)]
-        return _spellings(size for size in sizes if size)
+        steps = [one for part in self.parts if is_order(part) for one in tree.walk(part)]
+        return _spellings(size for size in [*sizes, *steps] if size)
 
     @cached_property
     def repair(self) -> Repair | None:
@@ -155,11 +158,8 @@ class Failure:
             others = sorted(self.trial.verdict.free & set(names) - {stray})
             for meant in sorted(others, key=lambda name: name not in strays)[:6]:
                 table = {names[stray]: names[meant]}
-                sides = {
-                    "left": replaced(reading.left, table),
-                    "right": replaced(reading.right, table),
-                }
-                if self.examiner.trial(self.link, replace(reading, **sides)).holds:
+                left, right = (replaced(side, table) for side in (reading.left, reading.right))
+                if self.examiner.trial(self.link, replace(reading, left=left, right=right)).holds:
                     return f"{stray} is nowhere else on the page, and it holds with {meant} instead"
         return ""
 
@@ -236,7 +236,7 @@ class Failure:
             return Finding("undecided", f"it rests on line {doubted[0].line}, which is in doubt")
         if is_certain or (self.is_plain and contains(self.link.lefts[0], COMPUTATIONS)):
             return self.refuted()
-        if self.fails_without_matrices():
+        if (_has_order(self.link.rights[0]) and not self.lost) or self.fails_without_matrices():
             return self.refuted()
         if self.lost:
             reason = f"{_listed(self.lost)} drops out for a reason that was not read"
@@ -253,21 +253,21 @@ class Failure:
         if self.repair and "term" in self.repair.change:
             return False
         capitals = {p for p in self.parts if is_name(p) and (letter(p) or "")[:1].isupper()}
-        sides = (as_ones(side, capitals) for side in (reading.left, reading.right))
-        trial = self.examiner.trial(link, Reading(*sides))
+        left, right = (as_ones(side, capitals) for side in (reading.left, reading.right))
+        trial = self.examiner.trial(link, Reading(left, right))
         return trial.fails and not trial.verdict.unless and not self.is_out_of_context
 
     def refuted(self, reason: str = "") -> Finding:
         return Finding(
             "refuted",
-            reason or self.trial.verdict.reason or "the sides differ",
+            reason or self.trial.verdict.reason,
             self.trial,
             self.repair,
         )
 
 
 def _has_order(side: Node) -> bool:
-    return any(type(part) is tree.Call and part.function in ("O", "o") for part in tree.walk(side))
+    return any(map(is_order, tree.walk(side)))
 
 
 def weigh(trial: Trial, examiner: Examiner) -> Finding:

@@ -161,7 +161,10 @@ def _power_is_inside(reader: Reader, name: str) -> bool:
 
 def _bare_argument(reader: Reader) -> Node:
     """The argument in `\\sin 2x` or `\\log p(x)`: the factors that cling to the first."""
-    start = reader.position
+    start, first, second = reader.position, reader.peek(), reader.peek(1)
+    is_set_apart = first.kind == "name" and second.opens("(") and second.space >= Space.THIN
+    if is_set_apart and len(first.text) == 1 and not reader.prefers("argument", False):
+        return tree.Name(first.text, first.style, span=reader.take().span)
     factors = [reader.signed_factor()]
     while reader.at_factor() and not starts_operator(reader) and reader.peek().space < Space.GAP:
         token, last = reader.peek(), factors[-1]
