@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -16,7 +17,8 @@ from symderive.calculus.symbolic.sums import simplify_sums
 from symderive.core.arrays import Element, Partial, Tabulated, Total, parts, substitute
 from symderive.core.claims import Claim, Step
 from symderive.core.contractions import has_arrays, indices_in, is_index, symbols_in
-from symderive.core.errors import InputError, Unsupported
+from symderive.core.errors import InputError, LimitError, Unsupported
+from symderive.core.limits import TAYLOR_ORDER, TAYLOR_TERMS
 from symderive.core.naming import index_for
 from symderive.core.printing import to_text
 from symderive.core.problem import Problem
@@ -179,6 +181,9 @@ def taylor(problem: Problem, at: Mapping[str, Expr], order: int = 2) -> Problem:
     _require_scalar(problem, "Taylor expansion")
     if not isinstance(order, int) or order < 0:
         raise InputError(f"The order must be a whole number, not {order!r}.", "Try order=2.")
+    if order > TAYLOR_ORDER or math.comb(order + len(at), order) > TAYLOR_TERMS:
+        cause = f"A Taylor polynomial may have order {TAYLOR_ORDER} and {TAYLOR_TERMS:,} terms."
+        raise LimitError(cause, "Lower the order, or expand in fewer variables.")
     centres = {problem.scope.variable(name): sympy.S(value) for name, value in at.items()}
     scope = _with_centres(problem.scope, centres)
     point = _Point(centres, scope)

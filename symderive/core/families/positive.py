@@ -80,6 +80,8 @@ GAMMA = Family(
 
 def incomplete_gamma(shape: Expr, rate: Expr, lower: Expr, upper: Expr) -> Expr:
     """The integral of x^(shape - 1) exp(-rate x) between limits that are not negative."""
+    if shape.is_Rational and shape > 2000 and (lower, upper) != (0, oo):
+        shape = shape.evalf(30)  # SymPy would write out a term for each unit of an exact shape
     if lower == 0:
         return (gamma(shape) if upper is oo else lowergamma(shape, rate * upper)) * rate**-shape
     beyond = 0 if upper is oo else uppergamma(shape, rate * upper)
