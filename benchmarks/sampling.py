@@ -267,12 +267,23 @@ def effective(draws):
     return float(array_stats.ess(joined(draws), chain_axis=0, draw_axis=1).min())
 
 
-def jags():
-    """The lecture density, written so that JAGS finds both conjugate updates.
+# The density as it is given, by the zeros trick, and rewritten as a model with conjugate updates.
+JAGS_MODELS = {
+    "the density as given": """model {
+        x ~ dunif(0, 50)
+        y ~ dunif(-50, 50)
+        zero ~ dpois(5 - 2 * log(x) + x * y^2 + y^2 - 2 * y + 4 * x)
+    }""",
+    "a conjugate rewriting": """model {
+        x ~ dgamma(2.5, 4)
+        y ~ dnorm(1, 2)
+        zero ~ dnorm(y, 2 * x)
+    }""",
+}
 
-    Its start-up and the writing of its output are left out of the time.
-    """
-    model = "model { x ~ dgamma(2.5, 4)\n y ~ dnorm(1, 2)\n zero ~ dnorm(y, 2 * x) }"
+
+def jags(model):
+    """Its start-up and the writing of its output are left out of the time."""
 
     def run(folder, draws, save):
         script = f"model in m\ndata in d\ncompile, nchains({CHAINS})\ninitialize\nupdate 500\n"
@@ -327,8 +338,11 @@ def main(models):
         warm, whole = found[0] / np.maximum(found[1], found[2])
         print(f"{model:12}{cells}{f'{warm:.1f} / {whole:.1f}':>16}", flush=True)
     if "lecture" in models and shutil.which("jags"):
-        ours, theirs = rates("gibbs", "lecture")[0], jags()
-        print(f"Gibbs on lecture, warm: {ours:,.0f}; JAGS {theirs:,.0f}; ratio {ours / theirs:.1f}")
+        ours = rates("gibbs", "lecture")[0]
+        print(f"Gibbs on lecture, warm: {ours:,.0f}")
+        for title, model in JAGS_MODELS.items():
+            theirs = jags(model)
+            print(f"JAGS on {title}: {theirs:,.0f}, ratio {ours / theirs:.1f}")
 
 
 if __name__ == "__main__":

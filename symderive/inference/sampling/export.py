@@ -184,23 +184,29 @@ class _Module:
             yield f"known[{each.name!r}] = np.array({call}{', dtype=int' * each.integer})"
 
     def _sizes(self) -> Iterator[str]:
-        """The sizes that the data's shapes give. What is left in `_needed` must be passed."""
+        """The sizes that the data's shapes and indices give. The rest of `_needed` is passed."""
         arrays = [each for each in self.joint.scope.parameters if each.name in self._needed]
         for each in arrays:
             for at, axis in enumerate(each.axes):
                 if axis.size.is_Symbol and axis.size.name in self._needed:
                     del self._needed[axis.size.name]
                     yield f"known[{axis.size.name!r}] = known[{each.name!r}].shape[{at}]"
+        for each in arrays:
+            size = each.upper + 1
+            if each.integer and each.axes and size.is_Symbol and size.name in self._needed:
+                del self._needed[size.name]
+                yield f"known.setdefault({size.name!r}, known[{each.name!r}].max() + 1)"
 
     def text(self) -> str:
         joint = self.joint
         order = sorted(joint.scope.variables, key=lambda each: each.integer)
         updates = "".join(map(self._update, order))
-        start, sizes = list(self._start()), list(self._sizes())
+        start, used = list(self._start()), list(self._needed)
+        sizes = list(self._sizes())
         needed = [name for name in self._needed if name not in joint.scope.names]
         bound = {size.name: length for size, length in joint.data.sizes.items()}
         bound |= {name: value.item() for name, value in joint.data.values.items() if not value.ndim}
-        defaults = {name: bound[name] for name in needed if name in bound}
+        defaults = {name: bound[name] for name in used if name in bound}
         tables = f"NEEDED = {needed!r}\nDEFAULTS = {defaults!r}\nUPDATES = {{\n{updates}}}"
         driver = DRIVER.format(sizes="\n    ".join(sizes), start="\n    ".join(start))
         written = "\n".join(self._updates)

@@ -6,7 +6,6 @@ Hamiltonian block's coordinates, and the slice block's.
 
 from __future__ import annotations
 
-import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from math import prod
@@ -185,6 +184,11 @@ class Chain:
     state: np.ndarray
     tunings: np.ndarray
 
+    def copy(self) -> Chain:
+        bits = np.random.SFC64(0)
+        bits.state = self.rng.bit_generator.state  # type: ignore[assignment]
+        return Chain(np.random.Generator(bits), self.state.copy(), self.tunings.copy())
+
 
 class Job(NamedTuple):
     """`count` draws, `thin` sweeps apart. While `tracing`, whole states and gradients are kept."""
@@ -212,7 +216,7 @@ class Stretch(NamedTuple):
 def run(job: Job) -> Stretch:
     """The job is left as it was, so an executor may run it again."""
     machine = job.model if isinstance(job.model, Machine) else _machine_for(job.model)
-    chain = Chain(copy.deepcopy(job.chain.rng), job.chain.state.copy(), job.chain.tunings.copy())
+    chain = job.chain.copy()
     held: list[np.ndarray] = []
     sliced = flowing = None
     for mover, metric, tuning in zip(machine.movers, job.metrics, chain.tunings, strict=True):

@@ -55,3 +55,9 @@ def test_the_example_hands_a_kernel_to_emcee():
     pytest.importorskip("emcee")
     found = runpy.run_path(str(EXAMPLES / "other_sampler.py"))
     assert [found["x"].mean(), found["y"].std()] == pytest.approx([0.651059, 0.579438], abs=0.04)
+
+
+def test_an_axis_is_as_long_as_its_index_needs():
+    _, sample = loaded(sd.model("over a[j]\na[j] ~ Normal(0, sd=1)\ny[i] ~ Normal(a[g[i]], sd=1)"))
+    means = sample({"y": [4, 4, -6], "g": [0, 0, 2]}, seed=1)["a"].mean(axis=0)
+    assert means == pytest.approx([8 / 3, 0, -3], abs=0.12)

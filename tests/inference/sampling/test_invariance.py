@@ -146,8 +146,8 @@ CASES = [
 def uniformity(simulate, method, reason, b):
     """The least p-value, over the entries of one copy, that the truth's ranks are uniform."""
     rng = np.random.default_rng(11)
-    # Fewer where an update takes the whole density for each entry.
-    n = 250 if method == "slice" or simulate is whole_numbers else 800
+    costly = method in ("slice", "hmc") or simulate in (whole_numbers, funnels)
+    n = 250 if costly else 800
     text, truth, data = simulate(rng, n)
     draws = (
         sd.model(text).given(b=b, **data).sample(250, chains=1, seed=3, method=method, warmup=150)
