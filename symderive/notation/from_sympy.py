@@ -145,6 +145,10 @@ class _Converter:
         if isinstance(expr, sympy.Subs):
             at = [_chain(self(v), "=", self(p)) for v, p in zip(*expr.args[1:], strict=True)]
             return tree.Evaluated(self(expr.expr), tree.Listing("", (*at,)) if at[1:] else at[0])
+        if isinstance(expr, sympy.tensor.array.ArrayComprehension):
+            limits = (tree.Range(*self.each(each.args)) for each in expr.limits)
+            if all(first == 0 for _, first, _ in expr.limits):
+                return tree.Call("tabulate", (self(expr.function), *limits))
         if isinstance(expr, arrays.Tabulated):
             ranges = (tree.Range(self(a.index), number(0), self(a.size - 1)) for a in expr.axes)
             return tree.Call("tabulate", (self(expr.body), *ranges))

@@ -104,3 +104,23 @@ def test_a_file_is_named_in_its_errors(tmp_path):
 def test_lines_that_cover_an_array_between_them_give_its_support():
     model = sd.model("over r[J]\nr[j in 1..] ~ Gamma(2, rate=r[j - 1])\nr[0] ~ Gamma(2, rate=1)")
     assert model.joint.scope.variables[0].lower == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "ranks"),
+    [
+        ("over x[T,d]\ny[t] ~ MultivariateNormal(C @ x[t], covariance=R)", {"y": 2, "C": 2}),
+        ("over p[J,K]\nY[j] ~ Multinomial(t[j], p[j])", {"Y": 2, "t": 1}),
+        ("over m[k]\ny[k] ~ MultivariateNormal(m, covariance=R)", {"y": 1}),
+        ("over w\ny[i] ~ MultivariateNormal(w x[i], covariance=R)", {"y": 1, "x": 1}),
+        ("over S[d,d]\nS ~ InverseWishart(5, I)", {"S": 2, "I": None}),
+    ],
+)
+def test_rows_are_told_from_elements(text, ranks):
+    scope = sd.model(text).joint.scope
+    assert {name: scope.get(name) and len(scope.get(name).axes) for name in ranks} == ranks
+
+
+def test_a_switch_may_turn_a_rate_off():
+    model = sd.model("over z[i] in 0..1, r > 0\ny[i] ~ Poisson(r z[i])")
+    assert model.joint.scope.get("z").lower == 0

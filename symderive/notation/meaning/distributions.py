@@ -17,7 +17,7 @@ from symderive.core.scope import Declaration
 from symderive.notation import tree
 from symderive.notation.meaning.matrices import Value, rank_in_words
 from symderive.notation.meaning.names import located
-from symderive.notation.meaning.namespace import index_names
+from symderive.notation.meaning.namespace import Reshaped, index_names
 from symderive.notation.meaning.shapes import carriers
 
 if TYPE_CHECKING:
@@ -68,6 +68,9 @@ def distributed(
 ) -> Distributed:
     family = lookup(name) or bind(name, (), {})[0]
     arguments = _arguments(name, nodes, family)
+    if not reader.names.uses_matrices and any(each.rank == 2 for each in arguments):
+        reader.names.uses_matrices = True
+        raise Reshaped
     drawn, event_indices = _target(reader, target, family, arguments)
     plates = reader.value(target).body.free_symbols - set(event_indices)
     split = drawn.rank - family.rank
@@ -109,23 +112,25 @@ def _target(
         return drawn, ()
     name, last = str(tree.flat_name(node.base)), node.indices[-missing:]
     letters = [next(index_names(each), "") for each in last]
-    mentioned = {a.index.name for each in arguments for a in reader.free_axes(each.node, True)}
-    mentioned |= {
-        axis.name or ""
-        for each in arguments
-        for part in tree.walk(each.node)
-        if isinstance(part, tree.Name) and part.text in reader.names.declared
-        for axis in reader.names.declared[part.text].axes
-    }
     declared = reader.names.declared.get(name)
-    is_recursion = any(node.base in tree.walk(each.node) for each in arguments)
     if not (declared and declared.axes) and len(node.indices) <= missing:
-        if is_recursion or not mentioned.issuperset(letters) or len(last) < missing:
+        if len(last) < missing or not _within_a_draw(reader, arguments).issuperset(letters):
             raise reader.names.reshape(name, len(node.indices) + missing)
     axes = tuple(reader.axis(letter) for letter in letters)
     if len(last) < missing or any(not isinstance(each, tree.Name) for each in last):
         raise InputError(f"{family.name} draws {rank_in_words(family.rank)}.", "Declare its axes.")
     return Value(drawn.body, axes + drawn.axes), tuple(axis.index for axis in axes)
+
+
+def _within_a_draw(reader: Reader, arguments: list[Argument]) -> set[str]:
+    """The axes that the parameters run along: k in Dirichlet(a[k]), but not t in C @ x[t]."""
+    found = set()
+    for each in (each for each in arguments if each.rank):
+        value = reader.value(each.node)
+        found |= {name for axis in value.axes for name in reader.axes.names_of(axis.size)}
+        if value.rank < each.rank:
+            found |= {axis.index.name for axis in reader.free_axes(each.node, True)}
+    return found
 
 
 def _scalar_parameter(

@@ -151,8 +151,9 @@ class NameReader:
                     found = {name: None for at in node.indices for name in index_names(at)}
                 for child in tree.children(node):
                     found |= free(child)
-                if isinstance(node, tree.Reduction) and node.over.variable:
-                    found.pop(tree.flat_name(node.over.variable) or "", None)
+                for child in tree.children(node):
+                    if isinstance(child, tree.Range) and child.variable:
+                        found.pop(tree.flat_name(child.variable) or "", None)
                 done[id(node)] = found
             return done[id(node)]
 

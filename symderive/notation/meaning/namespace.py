@@ -12,6 +12,7 @@ from symderive.core.errors import InputError
 from symderive.core.names import GREEK
 from symderive.notation import tree
 from symderive.notation.declarations import Written
+from symderive.notation.meaning.axes import is_index_name
 
 CONSTANTS = ("pi", "e", "oo")
 
@@ -98,9 +99,13 @@ class Namespace:
 
     def survey(self, roots: Iterable[tree.Node]) -> None:
         """Note which names are indexed, which are axes, and whether matrices are about."""
+        declared_axes, running = set(self.axis_names), set[object]()
         for node in distinct_nodes(roots):
+            if isinstance(node, tree.Range):
+                running.add(node.variable and tree.flat_name(node.variable))
             match node:
                 case tree.Index(base, positions):
+                    running.update(map(tree.flat_name, positions))
                     if (name := tree.flat_name(base)) and name not in self.definitions:
                         self.ranks[name] = max(self.ranks.get(name, 0), len(positions))
                     names = (name for at in positions for name in index_names(at))
@@ -111,6 +116,8 @@ class Namespace:
                     self.uses_matrices = True
                 case tree.Transpose() | tree.Call("inv" | "det" | "logdet" | "tr" | "solve"):
                     self.uses_matrices = True
+        # In x[n - 1 - i], with x[n] declared, n is the size.
+        self.sizes |= {name for name in declared_axes - running if not is_index_name(name)}
 
     def is_variable(self, name: str) -> bool:
         return any(each.name == name for each in self.variables or ())

@@ -28,6 +28,7 @@ class Reader(NameReader):
     def __init__(self, names: Namespace) -> None:
         super().__init__(names)
         self.supports: list[Distributed] = []
+        self._raised: list[tuple[tree.Node, Value]] = []
 
     def read(self, node: tree.Node) -> Value:
         each, matrices = self.matrices.elementwise, self.matrices
@@ -49,7 +50,10 @@ class Reader(NameReader):
                     lambda a, b: numbers.real(a / b), [self.value(above), self.value(below)]
                 )
             case tree.Power(base, exponent):
-                return self.power(self.value(base), self.value(exponent))
+                raised, times = self.value(base), self.value(exponent)
+                if raised.rank == 2 and not self.latex and times.body.is_Integer and times.body > 1:
+                    self._raised.append((node, raised))
+                return self.power(raised, times)
             case tree.Transpose(base):
                 if self.latex and "T" in self.names.declared and not self.value(base).axes:
                     return self.power(self.value(base), self.name("T"))
@@ -166,6 +170,16 @@ class Reader(NameReader):
             return reduce(self.matrices.product, [factor] * abs(int(times)))
         return self.matrices.elementwise(numbers.power, [base, exponent])
 
+    def refuse_ambiguous_powers(self) -> None:
+        """Whether a matrix is square is known only once everything is read."""
+        for node, matrix in self._raised:
+            if len({self.axes.find(axis.size) for axis in matrix.axes}) == 1:
+                raise InputError(
+                    "This could be a power of the matrix or of each entry.",
+                    "Write A @ A for the one, or A * A for the other.",
+                    node.span,
+                )
+
     def call(self, function: str, arguments: tuple[tree.Node, ...]) -> Value:
         each = self.matrices.elementwise
         match function, arguments:
@@ -192,10 +206,14 @@ class Reader(NameReader):
         )
 
     def tabulated(self, body: tree.Node, ranges: list[tree.Node]) -> Value:
-        ends = {tree.flat_name(each.variable): self.scalar(each.upper) for each in ranges}  # type: ignore[attr-defined]
-        axes = tuple(self.axes.fresh(last + 1) for last in ends.values())
-        with self.binding({str(name): axis.index for name, axis in zip(ends, axes, strict=True)}):
-            return Value(self.scalar(body), axes)
+        match ranges:
+            case [tree.Range(tree.Name(name), upper=tree.Node() as upper), *inner]:
+                last = self.scalar(upper)
+                axis = self.axes.fresh(self.as_size(last + 1))
+                with self.binding({name: axis.index}, (sympy.S.Zero, last)):
+                    found = self.tabulated(body, inner)
+                return Value(found.body, (axis, *found.axes))
+        return Value(self.scalar(body))
 
     def reduction(self, node: tree.Reduction) -> Value:
         kind, over = _REDUCTIONS[node.kind], node.over

@@ -142,6 +142,9 @@ class ScopeBuilder:
             body = body.base if is_cone and body.is_Pow and body.exp == -1 else body
         is_one_element = any(at.is_number for at in getattr(body, "indices", ()))
         if not is_one_element and (narrower := constraint_on(value._replace(body=body), allowed)):
+            if self.declarations[narrower.name].integer and body != value.body:
+                # A switch may turn a rate off, as z does in Poisson(r z).
+                narrower = replace(narrower, includes_lower=True)
             self._narrow(narrower)
         elif not value.axes:
             facts = [substitute(each, {allowed.symbol: body}) for each in allowed.bounds]
@@ -168,6 +171,7 @@ class ScopeBuilder:
                 with located(node):
                     self._impose_constraint(value, parameter, variables)
         self._infer_sizes(variables)
+        self.reader.refuse_ambiguous_powers()
         shapes = (
             [self.axes.find(a.size) for a in each.axes] for each in self.declarations.values()
         )

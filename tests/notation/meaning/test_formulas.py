@@ -44,6 +44,7 @@ def test_variables_default_to_the_undeclared_names_in_order():
         ("expp(x)", "Did you mean exp"),
         ("x + 1/0", "undefined"),
         ("x sqrt(-2)", "not a real number"),
+        ("tr(A^3)", "power of the matrix or of each entry"),
         ("x = 2", "statement"),
         ("atan2(x)", "2 arguments"),
         ("sum_i(x[i/2])", "whole number"),
@@ -73,6 +74,7 @@ MATRIX_NOTATION = {
     "det(S + diag(v^2))": lambda X, S, u, v: np.linalg.det(S + np.diag(v**2)),
     "solve(S + 2 I, v)": lambda X, S, u, v: np.linalg.solve(S + 2 * np.eye(len(v)), v),
     "|u - X v|^2 + sum(abs(v))": lambda X, S, u, v: ((u - X @ v) ** 2).sum() + abs(v).sum(),
+    "sum_i(v[i] v[n - 1 - i]) + v[n - 1]": lambda X, S, u, v: v @ v[::-1] + v[-1],
     "X[0] * v": lambda X, S, u, v: X[0] * v,
     r"v^\top S^{-1} v + \log|S|": lambda X, S, u, v: (
         v @ np.linalg.solve(S, v) + np.linalg.slogdet(S)[1]
@@ -116,3 +118,8 @@ def test_sympy_sums_and_matrices_are_accepted():
     slope = sd.Formula(sympy.log(sympy.Determinant(matrix)), over=[matrix]).gradient()
     at = np.array([[2.0, 1.0], [0.0, 4.0]])
     np.testing.assert_allclose(slope(M=at), np.linalg.inv(at).T)
+
+
+def test_an_array_result_reads_back():
+    slope = sd.Formula("sum_k(k exp(b[k]))", over="b[k]").gradient()
+    np.testing.assert_allclose(sd.Formula(slope.expr)(b=[0, 0, 0]), [0, 1, 2])
