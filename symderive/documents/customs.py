@@ -16,6 +16,7 @@ from symderive.documents.quantities import (
     is_name,
     letter,
     parts,
+    product,
     relation,
     stem,
     stems,
@@ -143,3 +144,29 @@ def unstated_dimensions(*sides: Node) -> Iterator[tuple[tuple[str, Node], ...]]:
     for size in map(tree.Name, "ndpkDN"):
         if size in parts and matrices - {size.text}:
             yield tuple((name, size) for name in sorted(matrices - {size.text}))
+
+
+def _in_other_units(node: Node) -> Node:
+    node = tree.rebuild(node, _in_other_units)
+    match node:
+        case tree.Call("log", (argument,)):
+            return tree.Call("log2", (argument,))
+        case tree.Call("sin" | "cos" | "tan" as name, (tree.Number(angle),)):
+            return tree.Call(name, (product(tree.Number(angle / 180), tree.Name("pi")),))
+    return node
+
+
+def in_other_units(left: Node, right: Node) -> tuple[Node, Node]:
+    """A sum in plain numbers may be done in bits, or in degrees."""
+    if stems(left) | stems(right):
+        return left, right
+    return _in_other_units(left), _in_other_units(right)
+
+
+def rounding_allowance(left: Node, right: Node) -> float:
+    """How far apart the sides may be if their decimals were rounded, or cut off."""
+    for side in (right, left):
+        numbers = [part for part in tree.walk(side) if isinstance(part, tree.Number)]
+        if places := [number.decimals for number in numbers if number.decimals]:
+            return len(places) * 10.0 ** -max(places)
+    return 0

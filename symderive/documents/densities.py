@@ -5,13 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from symderive.documents.passages import Passage
-from symderive.documents.quantities import arguments, is_named, product, stem
+from symderive.documents.quantities import INFINITY, arguments, is_named, product, stem
 from symderive.documents.scope import Scope
 from symderive.notation import tree
 from symderive.notation.tree import Apply, Node
 
 _DENSITY_LETTERS = ("p", "P", "pi", "f", "g", "q", "h")
-_INFINITY = tree.Name("oo")
 
 
 def density_in(node: Node | None) -> Apply | None:
@@ -26,8 +25,8 @@ def density_in(node: Node | None) -> Apply | None:
 
 def support(variable: Node, scope: Scope, passage: Passage) -> tree.Range | None:
     """The interval that the page states for `variable`, if it does."""
-    lower: Node = tree.Negate(_INFINITY)
-    upper: Node = _INFINITY
+    lower: Node = tree.Negate(INFINITY)
+    upper: Node = INFINITY
     name = variable.base if isinstance(variable, tree.Power) else variable
     traits = [fact.trait for fact in scope.stated([stem(name) or ""], passage)]
     traits = [trait for trait in traits if trait.name == name]
@@ -49,7 +48,7 @@ def support(variable: Node, scope: Scope, passage: Passage) -> tree.Range | None
 
 
 def whole_line(variable: Node) -> tree.Range:
-    return tree.Range(variable, tree.Negate(_INFINITY), _INFINITY)
+    return tree.Range(variable, tree.Negate(INFINITY), INFINITY)
 
 
 def by_bayes(call: Node, scope: Scope, passage: Passage) -> Node | None:

@@ -11,6 +11,7 @@ from symderive.documents import traits
 from symderive.documents.passages import Page, Passage
 from symderive.documents.phrases import Cue
 from symderive.documents.quantities import (
+    INFINITY,
     arguments,
     contains,
     is_constant,
@@ -63,9 +64,23 @@ def is_moment(node: Node) -> bool:
     return isinstance(node, tree.Apply) and stem(node) in MOMENTS
 
 
+def _is_energy(call: Node, body: Node | None) -> bool:
+    """An italic E or V is an ordinary function where it is a formula in its own small arguments."""
+    own, _ = arguments(call)
+    is_italic = isinstance(call, tree.Apply) and call.head in (tree.Name("E"), tree.Name("V"))
+    is_small = all((stem(one) or "").islower() for one in own)
+    return (
+        is_italic
+        and is_small
+        and body is not None
+        and stems(call) - {"E", "V"} <= stems(body)
+        and not any(stem(part) == stem(call) for part in tree.walk(body))
+    )
+
+
 def is_definable(target: Node, body: Node | None) -> bool:
     """Whether `target` is a name, or a function of formal arguments that `body` spells out."""
-    if not is_named(target) or is_moment(target):
+    if not is_named(target) or (is_moment(target) and not _is_energy(target, body)):
         return False
     if isinstance(target, tree.Apply):
         own, given = arguments(target)
@@ -131,6 +146,20 @@ class Facts:
         for paragraph in page.paragraphs:
             for passage, trait in traits.in_prose(paragraph):
                 self.add_trait(trait, passage)
+        for passage in page.passages:
+            self._complete_support(passage)
+
+    def _complete_support(self, passage: Passage) -> None:
+        """If a joint density bounds some of its variates, the others range over the line."""
+        joint = passage.sides[0].tree
+        if joint is None or [sign.relation for sign in passage.signs] != ["∝"]:
+            return
+        variates = arguments(joint)[0]
+        unbounded = [name for name in variates if stem(name) not in self.traits]
+        if len(unbounded) < len(variates):
+            for name in filter(is_name, unbounded):
+                line = tree.Chain((tree.Negate(INFINITY), name, INFINITY), (tree.Sign("<"),) * 2)
+                self.add_trait(Trait("bound", name, (line,)), passage)
 
     def add_trait(self, trait: Trait, passage: Passage) -> None:
         self.traits.add(stem(trait.name), passage.number, Stated(trait, passage))

@@ -31,7 +31,7 @@ _STATING_NOTES = ("def", "!", "triangle", "Delta", "set")
 
 def is_claim(sign: Sign) -> bool:
     is_stated = any(word in sign.note for word in _STATING_NOTES) and "ref" not in sign.note
-    return not is_stated and sign.relation in {"=", "≡", "∝", "≈", "∼", *INEQUALITIES}
+    return not is_stated and sign.relation in {"=", "∝", "≈", "∼", *INEQUALITIES}
 
 
 def is_bound(passage: Passage) -> bool:
@@ -70,6 +70,11 @@ def _parameter_pairs(left: Node, right: Node) -> list[tuple[Node, Node]]:
     return [
         pair for pair in zip(left.arguments, right.arguments, strict=True) if len(set(pair)) > 1
     ]
+
+
+def _is_log_density(side: Node) -> bool:
+    terms = side.terms if isinstance(side, tree.Sum) else ()
+    return any(type(p) is tree.Call and p.function == "log" for t in terms for p in tree.walk(t))
 
 
 class Linker:
@@ -132,10 +137,16 @@ class Linker:
         loose = []
         if link.relation == "=" and (is_announced or tie == "∝"):
             loose.append(replace(link, relation="∝"))
-        # Many write ∝ between logarithms for "equal up to a term".
+        # Many write ∝ between logarithms for "equal up to a term", or a term and a factor.
         if is_announced or link.relation == "∝":
             exponentials = [(tree.Call("exp", (side[0],)),) for side in (link.lefts, link.rights)]
             loose.append(replace(link, lefts=exponentials[0], relation="∝", rights=exponentials[1]))
+        if link.relation == "∝" and _is_log_density(link.lefts[0]):
+            variable = (tree.Name(link.varies[0]),)
+            slopes = [
+                (tree.Derivative(s[0], variable, (tree.one(),)),) for s in (link.lefts, link.rights)
+            ]
+            loose += [replace(link, lefts=slopes[0], rights=slopes[1])] * (len(link.varies) == 1)
         for other in map(self.examiner.examine, loose):
             if other.holds and (is_announced or link.relation == "∝"):
                 return held(other, "up to a constant")

@@ -21,6 +21,7 @@ from symderive.documents.quantities import (
     is_slope,
     letter,
     parts,
+    replaced,
     size,
     stem,
     stems,
@@ -216,12 +217,17 @@ def _is_meant_as_identity(link: Link, found: Finding) -> bool:
     length = sum(map(size, sides))
     if link.passage.cue & Cue.IDENTITY or (found.repair and length >= _TELLING_SIZE):
         return True
-    squares = [
-        any(type(part) is tree.Power and type(part.base) is tree.Sum for part in tree.walk(side))
-        for side in sides
-    ]
-    is_square_completed = squares[0] != squares[1] and type(sides[squares[0]]) is tree.Sum
+    is_square_completed = any(
+        _has_completed_square(one) and isinstance(other, tree.Sum)
+        for one, other in (sides, sides[::-1])
+    )
     return is_square_completed and length >= 2 * _TELLING_SIZE
+
+
+def _has_completed_square(side: Node) -> bool:
+    """Whether some name of `side` occurs in one squared sum and nowhere else."""
+    squares = (p for p in parts(side) if type(p) is tree.Power and type(p.base) is tree.Sum)
+    return any(stems(square) - stems(replaced(side, {square: ZERO})) for square in squares)
 
 
 def _is_kin(call: Node, other: Node) -> bool:

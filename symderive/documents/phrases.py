@@ -17,6 +17,7 @@ class Cue(Flag):
     IDENTITY = auto()
     SPECIAL = auto()
     BECAUSE = auto()
+    TWO_VALUED = auto()
     ROUGH = auto()
     DENIES = auto()
     UP_TO_CONSTANT = auto()
@@ -61,6 +62,9 @@ _CUES = {
     Cue.BECAUSE: _words(
         r"since|because|the fact|propert\w+|orthogonal\w*|orthonormal|uncorrelated|idempotent"
         r"|commut\w+|unbiased|cent(?:e?red)|zero[- ]mean|mean zero|equal|same|identical\w*"
+    ),
+    Cue.TWO_VALUED: _words(
+        r"binary|indicators?|one-hot|(?:plus or minus|zero or) one|0 or 1|spins?"
     ),
     Cue.ROUGH: _words(
         r"approx\w*|roughly|neglect\w*|ignor\w+|drop\w*|omit\w*|truncat\w+|asymptotic\w*|taylor"

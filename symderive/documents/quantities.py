@@ -9,6 +9,7 @@ from functools import lru_cache
 from symderive.notation import tree
 from symderive.notation.tree import Node
 
+INFINITY = tree.Name("oo")
 ZERO = tree.Number(Fraction(0))
 _CONSTANTS = frozenset({"pi", "e", "oo", "•"})
 _CACHED_TREES = 4096

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import islice, product
 
 from symderive.documents import phrases
-from symderive.documents.customs import standard_meanings, unstated_dimensions
+from symderive.documents.customs import in_other_units, standard_meanings, unstated_dimensions
 from symderive.documents.facts import Value, is_definable, is_moment
+from symderive.documents.gradients import spelled_out
 from symderive.documents.passages import Passage
 from symderive.documents.quantities import (
     arguments,
@@ -91,6 +92,7 @@ class Readings:
     def informed(self, link: Link, left: Node, right: Node) -> Iterator[Reading]:
         """Readings that know more and more of the page."""
         known: list[Value] = []
+        left = spelled_out(left, right, self.scope.facts, link.passage.number)
         is_defining = left == link.ignoring and is_named(left) and letter(left) not in stems(right)
         if not (is_defining or contains(left, tree.Integral) or contains(right, tree.Integral)):
             yield Reading(left, right)
@@ -138,6 +140,8 @@ class Readings:
     def rescues(self, link: Link, informed: Reading) -> Iterator[Reading]:
         """Less likely readings: of the notation, of a definition, or under a nearby condition."""
         yield Reading(link.lefts[0], link.rights[0])
+        if is_constant(link.lefts[0]):
+            yield Reading(*in_other_units(link.lefts[0], link.rights[0]))
         written = self.defined(link, link.lefts[0], link.rights[0], fully=False)
         for squares in islice(unstated_dimensions(written.left, written.right), 2):
             yield replace(written, squares=squares)
@@ -210,7 +214,7 @@ def _with(reading: Reading, sources: Sequence[Value], definitions: Iterable[Defi
 
 def _needed(values: Sequence[Value], left: Node, right: Node) -> list[Value]:
     """The fewest definitions that bring the sides to the same names, functions first."""
-    sides = [parts(left), parts(right)]
+    sides = [set(parts(left)), set(parts(right))]
     derived = {subject(part.body) for part in sides[0] | sides[1] if isinstance(part, _DERIVATIVES)}
     pending = sorted(values, key=lambda v: is_name(v.target) and subject(v.target) not in derived)
     needed: list[Value] = []

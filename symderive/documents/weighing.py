@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
 
 from symderive.checker.verdict import Repair
-from symderive.documents.customs import customary_totals
+from symderive.documents.customs import customary_totals, rounding_allowance
 from symderive.documents.facts import COMPUTATIONS
 from symderive.documents.findings import Finding, held
 from symderive.documents.phrases import Cue
@@ -35,6 +37,7 @@ from symderive.reference.context import Assumption
 from symderive.repair.search import repair
 
 _ONE_SYMBOL = re.compile("sign|number|exponent|^a factor|index|label|lost|rate")
+_ROUNDING = 0.01
 _CITATION = re.compile(r"\\\w*ref\{[^{}]*\}|\\(?:text|mathrm)|\d|\W")
 
 
@@ -199,6 +202,8 @@ class Failure:
         is_inexact = isinstance(link.rights[0], tree.Sum) and link.relation == "="
         if link.passage.cue & Cue.ROUGH and is_inexact and not _has_order(link.rights[0]):
             return "it may be meant as an approximation"
+        if link.passage.cue & Cue.TWO_VALUED and not (self.repair and "sign" in self.repair.change):
+            return "it may rest on a variable having two values only"
         for total in customary_totals((trial.reading.left, trial.reading.right)):
             assuming = replace(trial.reading, conditions=(*trial.reading.conditions, total))
             if self.examiner.trial(link, assuming).holds:
@@ -220,8 +225,26 @@ class Failure:
             return "it is no identity, and its grounds were not read"
         return ""
 
+    def rounded(self) -> Finding | None:
+        """Sides with decimals in them may differ by what was rounded off on the way."""
+        reading, witness = self.trial.reading, self.trial.verdict.witness
+        allowance = rounding_allowance(reading.left, reading.right)
+        try:
+            left, right = (
+                (float(Fraction(side)) for side in (witness.left, witness.right)) if witness else ()
+            )
+        except ValueError:
+            return None
+        if abs(left - right) < allowance and not self.trial.verdict.free - {"±"}:
+            return Finding("confirmed", "the sides agree to the digits written")
+        if allowance and math.isclose(left, right, rel_tol=_ROUNDING):
+            return Finding("undecided", "the sides differ by what may be rounding")
+        return None
+
     def finding(self) -> Finding:
         trial = self.trial
+        if found := self.rounded():
+            return found
         if reason := self.misprint():
             return self.refuted(reason)
         if reason := self.obstacle():
@@ -234,6 +257,7 @@ class Failure:
         doubted = [v.passage for v in trial.used if v.passage in self.examiner.scope.facts.doubted]
         if doubted:
             return Finding("undecided", f"it rests on line {doubted[0].line}, which is in doubt")
+        is_certain &= not self.link.passage.cue & Cue.BECAUSE
         if is_certain or (self.is_plain and contains(self.link.lefts[0], COMPUTATIONS)):
             return self.refuted()
         if (_has_order(self.link.rights[0]) and not self.lost) or self.fails_without_matrices():

@@ -127,3 +127,17 @@ def test_a_notebook_step_knows_its_cell(check):
     ]
     (step,) = check(json.dumps({"cells": cells}), name="page.ipynb").refuted
     assert (step.cell, step.line) == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("step", "status"),
+    [
+        (r"\nabla E = (2 s t, s^2 + 3)^\top", "holds"),
+        (r"\nabla E = \begin{pmatrix} 2 s t \\ s^2 - 3 \end{pmatrix}", "refuted"),
+        (r"\nabla^2 E = \begin{bmatrix} 2t & 2s \\ 2s & 0 \end{bmatrix}", "holds"),
+        (r"\nabla^2 E = \begin{bmatrix} 2t & 2s \\ s & 0 \end{bmatrix}", "refuted"),
+        (r"E_{st} = 2s", "holds"),
+    ],
+)
+def test_derivatives_take_their_variables_from_the_definition(check, step, status):
+    assert statuses(check("$$E(s, t) = s^2 t + 3t$$", f"$${step}$$")) == ["given", status]
