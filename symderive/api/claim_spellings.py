@@ -59,6 +59,7 @@ def joined_names(node: Node, stated: Collection[str]) -> frozenset[str]:
 def split(node: Node, joined: frozenset[str]) -> Node:
     """`node` with each of the `joined` names as a product. A script belongs to the last letter."""
     is_raised = isinstance(node, tree.Power | tree.Transpose)
+    is_raised = is_raised and tree.children(node)[0].span.start == node.span.start  # Not (xy)^2.
     base = tree.children(node)[0] if is_raised else node
     if not isinstance(base, tree.Name) or base.text not in joined:
         return tree.rebuild(node, lambda child: split(child, joined))

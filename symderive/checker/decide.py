@@ -65,13 +65,28 @@ def decide(left: Node, relation: str, right: Node, context: Context, work: int =
     return replace(verdict, reading=f"{to_text(left)} {relation} {to_text(right)}")
 
 
-def survives(left: Node, relation: str, right: Node, context: Context) -> bool:
-    """A quick first look, within the current budget, that turns away most false equations."""
+def arrays_in(left: Node, right: Node, context: Context) -> frozenset[str]:
+    """The names that are taken for arrays, though nothing says so."""
+    try:
+        return frozenset(Model((left, right), context).guessed)
+    except (Unsupported, RecursionError):
+        return frozenset()
+
+
+def survives(
+    left: Node, relation: str, right: Node, context: Context, arrays: frozenset[str]
+) -> bool:
+    """A quick first look, within the current budget, that turns away most false equations.
+
+    It also turns away a claim that holds only because some of `arrays` have become scalars.
+    """
     try:
         with precision(BITS):
             model = Model((left, right), context, variate=_variate(left, right))
             reader = model.reader
             current_budget().left -= model.cost
+            if not arrays & model.names <= set(model.guessed):
+                return False
             if relation == "∝" and (varied := _varied(model, _varies(left, context))):
                 return search(Point(model, 1), up_to_constant(varied, True), 6)[1].holds
             if relation != "=" or reader.orders or reader.constants or reader.antiderivatives:

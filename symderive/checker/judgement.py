@@ -18,6 +18,7 @@ from symderive.reference.model import Model
 Reading = Callable[[frozenset[str]], Model]
 Judge = Callable[[Model], Verdict]
 
+_MISFIT = "the shapes of its arrays do not fit together"
 _MOST_READINGS = 7
 _WORK_IN_DOUBT = 5
 
@@ -25,12 +26,16 @@ _WORK_IN_DOUBT = 5
 def over_readings(read: Reading, judge: Judge, work: int) -> Verdict:
     """The claim holds if it does under some reading, and is refuted only if under none it might."""
     with precision(BITS), budget(work):
-        first, asked = _under(read, judge, frozenset())
-        for question in [] if first.holds else list(asked)[:_MOST_READINGS]:
-            other, _ = _under(read, judge, frozenset({question}))
+        first, model = _under(read, judge, frozenset())
+        asked = model.reader.asked if model and not first.holds else {}
+        for question in list(asked)[:_MOST_READINGS]:
+            other, flipped = _under(read, judge, frozenset({question}))
+            # A reading that fits only with thinner arrays holds too easily to excuse anything.
+            if first.status == "refuted" and model and flipped and flipped.axes < model.axes:
+                continue
             if other.holds:
                 return other
-            if asked[question] and other.status == "refuted":
+            if (asked[question] or first.reason == _MISFIT) and other.status == "refuted":
                 first = other
             elif first.status == "refuted" and other.reason == OUT_OF_WORK:
                 first = replace(first, status="undecided", witness=None, reason=other.reason)
@@ -39,14 +44,14 @@ def over_readings(read: Reading, judge: Judge, work: int) -> Verdict:
         return first
 
 
-def _under(read: Reading, judge: Judge, flips: frozenset[str]) -> tuple[Verdict, dict[str, bool]]:
+def _under(read: Reading, judge: Judge, flips: frozenset[str]) -> tuple[Verdict, Model | None]:
     try:
         model = read(flips)
     except (OutOfWork, RecursionError):
-        return Verdict("undecided", "the claim is too large once written out"), {}
+        return Verdict("undecided", "the claim is too large once written out"), None
     current_budget().left -= model.cost
     try:
-        verdict = judge(model)
+        verdict = Verdict("undecided", _MISFIT) if _has_collapsed(model) else judge(model)
     except (Unreadable, OutOfWork, NoValue) as obstacle:
         verdict = Verdict("undecided", str(obstacle))
     except RecursionError:
@@ -61,7 +66,14 @@ def _under(read: Reading, judge: Judge, flips: frozenset[str]) -> tuple[Verdict,
         one_sided=_written(model, left ^ right),
         used=model.used,
     )
-    return verdict, model.reader.asked
+    return verdict, model
+
+
+def _has_collapsed(model: Model) -> bool:
+    """Whether an array fits only as 1 by 1, where nearly any claim about it would hold."""
+    return (
+        any(name in model.guessed for name, _ in model.shapes.collapsed) if model.shapes else False
+    )
 
 
 def _written(model: Model, names: frozenset[str]) -> frozenset[str]:
@@ -129,9 +141,8 @@ def tried(plan: Plan) -> tuple[Plan, Trial]:
         ):
             if (trial := general.run()).holds:
                 return general, trial
-    if "density" in plan.model.ops and any(
-        each.args[0].traits & terms.INTEGRAL for each in integrals
-    ):
+    nested = (p for each in integrals for p in terms.subterms(each.args[0]) if p.op == "integral")
+    if any(part.op == "density" for part in terms.subterms(*nested)):
         return plan, Trial(obstacle="it is no identity for every density and every range")
     if plan.model.doubts and plan.model.traits & terms.ROUGH:
         # Only an agreement could come of it, which is unlikely, so little is spent on it.

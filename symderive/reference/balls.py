@@ -167,7 +167,7 @@ def shown(value: Value, digits: int = 6) -> str:
     if type(value) is arb_mat:
         rows = [", ".join(shown(entry, digits) for entry in row) for row in value.tolist()]
         return f"[{', '.join(rows if value.ncols() == 1 else (f'[{row}]' for row in rows))}]"
-    if type(value) is fmpq and value.height_bits() <= 20:
+    if type(value) is fmpq and value.height_bits() <= (40 if value.q == 1 else 14):
         return str(value)
     ball = arb(value)
     if ball.contains(0):

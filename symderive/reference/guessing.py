@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations, pairwise
 
 from symderive.reference import terms
@@ -80,6 +80,17 @@ def _likely(groups: Sequence[Sequence[Term]], parts: list[Term], arrays: set, fr
     return likely
 
 
+def _pinned(parts: list[Term], likely: set[Slot]) -> set[Slot | None]:
+    """Arrays that nobody would mean as scalars: a name after a transpose, a capital after any."""
+    pairs = (pair for part in parts if part.op == "mul" for pair in pairwise(part.args))
+    followers = ((a, slot) for a, b in pairs if (slot := slot_of(b)) and _is_array(a, likely))
+    return {
+        slot
+        for a, slot in followers
+        if not slot[1] and (a.op == "transpose" or is_capital(slot[0]))
+    }
+
+
 def infer_shapes(
     groups: Sequence[Sequence[Term]],
     variables: Mapping[str, Variable],
@@ -93,15 +104,28 @@ def infer_shapes(
     free = slots - arrays - scalars
     if not guess:
         return Shapes(groups, variables, arrays)
-    best = Shapes(groups, variables, _likely(groups, parts, arrays | (bold & free), free))
-    order, trials = sorted(free), 0
+    likely = _likely(groups, parts, arrays | (bold & free), free)
+    first = Shapes(groups, variables, likely)
+    best = _improved(
+        first,
+        sorted(free - _pinned(parts, likely)),
+        lambda chosen: Shapes(groups, variables, chosen),
+    )
+    # A matrix made a scalar makes false claims true, so that must buy a perfect fit.
+    is_demoted = any(is_capital(name) for name, _ in likely - best.arrays)
+    return first if best.conflicts and is_demoted else best
+
+
+def _improved(best: Shapes, free: list[Slot], attempt: Callable[[set[Slot]], Shapes]) -> Shapes:
+    """Change one or two slots at a time, for as long as that removes conflicts."""
+    trials = 0
     while best.conflicts:
         before = best
         for count in (1, 2):
-            for flipped in combinations(order, count):
+            for flipped in combinations(free, count):
                 if (trials := trials + 1) > _MOST_TRIALS or not best.conflicts:
                     return best
-                other = Shapes(groups, variables, before.arrays ^ set(flipped))
+                other = attempt(before.arrays ^ set(flipped))
                 best = other if other.conflicts < best.conflicts else best
             if best is not before:
                 break

@@ -89,6 +89,12 @@ class Model:
         """What reading it took, in operations."""
         return 100 + self.reader.work * (8 if self.shapes is None else 16)
 
+    @property
+    def axes(self) -> int:
+        """How many axes its arrays have in all."""
+        sizes = (self.sizes(slot) or () for slot in (self.shapes.arrays if self.shapes else ()))
+        return sum(size is not terms.ONE for pair in sizes for size in pair)
+
     def _shapes(self, groups: list[list[Term]]) -> Shapes | None:
         reader = self.reader
         others = [*self.equations, *self.ties, *([check] for check in self.checks)]

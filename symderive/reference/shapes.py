@@ -68,11 +68,8 @@ class Shapes:
         for group in groups:
             self.alike(group)
         self.link_elements()
-        for slot in arrays:
-            rows, columns = (
-                map(self.find, self.pairs.get(slot, (-1, -1))) if slot in self.pairs else (1, 1)
-            )
-            self.conflicts += rows == columns == 0
+        self.collapsed = [s for s in arrays if s in self.pairs and self.is_scalar(self.pairs[s])]
+        self.conflicts += len(self.collapsed)
 
     def new(self, value: Term | list[int] | None = None) -> int:
         if isinstance(value, Term) and value in self.axes:

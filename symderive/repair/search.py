@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Literal
 
-from symderive.checker.decide import decide, survives
+from symderive.checker.decide import arrays_in, decide, survives
 from symderive.checker.verdict import Repair
 from symderive.core.errors import InputError
 from symderive.notation import tree
@@ -52,7 +52,7 @@ def repair(
     written = {
         name: side for name, side in sides.items() if read(source[slice(*side.span)]) == side
     }
-    seen = {left, right}
+    seen, arrays = {left, right}, arrays_in(left, right, context)
     with budget(work) as allowance:
         for name, edit in _edits(source, syntax == "latex", written):
             text = _spliced(source, sides[name], edit)
@@ -64,7 +64,7 @@ def repair(
                 continue
             seen.add(side)
             first, last = (side, right) if name == "left" else (left, side)
-            is_likely = survives(first, relation, last, context)
+            is_likely = survives(first, relation, last, context, arrays)
             if is_likely and decide(first, relation, last, context, work).holds:
                 return Repair(name, sides[name].span, text, edit.change)
     return None

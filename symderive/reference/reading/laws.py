@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -120,7 +121,7 @@ def named_density(reader: Reader, node: Apply, frame: Frame) -> Term | None:
         if found := _by_convention(reader, convention, node, frame):
             return found
     if stem_of(node.head) in ("MN", "MN_cal") and len(node.arguments) == 4:
-        return term("normal", *reader.each(node.arguments, frame))
+        return _normal(reader, *reader.each(node.arguments, frame))
     if (row := _row_of(node)) is None:
         return None
     variates, parameters = densities.sides_of(node)
@@ -147,7 +148,7 @@ def _density(reader: Reader, row: str, x: Term, parameters: tuple[Node, ...], fr
     values = reader.each(map(_value, parameters), frame)
     keywords = _keywords(reader, row, parameters)
     if row == "Normal" and reader.has_matrices and keywords == ("mean", "variance"):
-        return term("normal", x, *values)
+        return _normal(reader, x, *values)
     form = _form(row, keywords)
     bindings: dict[str, Meaning] = {"x": x, **{f"a{k}": value for k, value in enumerate(values)}}
     if form.support.integer:
@@ -189,8 +190,25 @@ def _of_arrays(
         if each.rank == family.rank
     ]
     bindings: dict[str, Meaning] = {f"a{k}": value for k, value in enumerate(values)}
-    bindings |= {"x": x, "d": term("length", x, *arrays, data=family.rank)}
-    return terms.call("exp", reader.template(_array_form(family), bindings, frame))
+    _make_definite(reader, [x, *arrays] if family.rank == 2 else ())
+    length = term("length", x, *arrays, data=family.rank)
+    bindings |= {"x": x, "d": length}
+    density = terms.call("exp", reader.template(_array_form(family), bindings, frame))
+    if family.rank == 1:
+        return density
+    return term("provided", density, terms.add(values[0], terms.ONE, terms.negate(length)))
+
+
+def _normal(reader: Reader, x: Term, mean: Term, *covariances: Term) -> Term:
+    _make_definite(reader, covariances)
+    return term("normal", x, mean, *covariances)
+
+
+def _make_definite(reader: Reader, matrices: Iterable[Term]) -> None:
+    for matrix in matrices:
+        inner = matrix.args[0] if matrix.op in ("pow", "inv") else matrix
+        if inner.op == "var" and not inner.args and is_capital(inner.data[0]):
+            reader.variables[inner.data[0]].structure = "positive definite"
 
 
 def _by_convention(
