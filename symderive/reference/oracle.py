@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -63,10 +64,7 @@ def evaluate(expr: Basic, values: Mapping[Any, Any], digits: int = 30) -> Any:
     1.3838965267367376e-87
     """
     arrays = {canonical(str(name)): np.asarray(v, dtype=object) for name, v in values.items()}
-    context = context_of(Scope(), sympy.true, expr)
-    shapes = {name: Shape(tuple(map(number, array.shape))) for name, array in arrays.items()}
-    context = replace(context, shapes={**context.shapes, **shapes}, conditions=())
-    model = Model([from_sympy(expr)], context, paired=False)
+    model = _model(expr, tuple((name, array.shape) for name, array in arrays.items()))
     known: dict[Key, Value] = {
         (name, tuple(k + 1 for k in at), 0): _rational(array[at])
         for name, array in arrays.items()
@@ -78,6 +76,21 @@ def evaluate(expr: Basic, values: Mapping[Any, Any], digits: int = 30) -> Any:
             raise InputError(f"There is no value for {', '.join(sorted(missing))}.")
         found = _sharp_value(model, known, math.ceil(digits * math.log2(10)))
         return _in_mpmath(found, digits)
+
+
+@lru_cache(maxsize=16)
+def _model(expr: Basic, lengths: tuple[tuple[str, tuple[int, ...]], ...]) -> Model:
+    context = context_of(Scope(), sympy.true, expr)
+    shapes = {name: Shape(tuple(map(number, shape))) for name, shape in lengths}
+    context = replace(context, shapes={**context.shapes, **shapes}, conditions=())
+    return Model([from_sympy(expr)], context, paired=False)
+
+
+@lru_cache(maxsize=16)
+def _mpmath_context(digits: int) -> Any:
+    context = mpmath.MPContext()
+    context.dps = digits
+    return context
 
 
 def _sizes(model: Model) -> dict[Key, Value]:
@@ -113,8 +126,7 @@ def _sharp_value(model: Model, known: dict[Key, Value], bits: int) -> Value | fl
 
 
 def _in_mpmath(value: Value, digits: int) -> Any:
-    context = mpmath.MPContext()
-    context.dps = digits
+    context = _mpmath_context(digits)
 
     def converted(entry: Value) -> Any:
         if isinstance(entry, float):
