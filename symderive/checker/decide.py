@@ -138,7 +138,8 @@ def _equality(model: Model, varied: frozenset[str] | None) -> Verdict:
         return _up_to_constants(model, varied, [False, True], constants)
     verdict = conclusion(plan, trial)
     if verdict.holds and not (model.shapes and model.shapes.arrays) and is_identity(*model.sides):
-        return Verdict("proved", "the sides reduce to the same expression, and the numbers agree")
+        reason = "the sides reduce to the same expression, and the numbers agree"
+        return replace(verdict, status="proved", reason=reason)
     return verdict
 
 

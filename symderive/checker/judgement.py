@@ -18,6 +18,7 @@ from symderive.reference.model import Model
 Reading = Callable[[frozenset[str]], Model]
 Judge = Callable[[Model], Verdict]
 
+_PARTIAL = "both sides are real, though at some points only one is"
 _MISFIT = "the shapes of its arrays do not fit together"
 _MOST_READINGS = 7
 _WORK_IN_DOUBT = 5
@@ -156,9 +157,10 @@ def conclusion(plan: Plan, trial: Trial, agreement: str = "the sides agree") -> 
     if trial.holds:
         count, (point, _) = len(trial.agreed), trial.agreed[-1]
         where = f" at {count} points" if count > 1 else ""
-        assumed = ("the integrals converge",) if plan.abstract else ()
+        assumed = ["the integrals converge"] if plan.abstract else []
+        assumed += [_PARTIAL] if trial.is_partial else []
         exactness = "" if plan.thorough else f" to {digits(point)} digits"
-        return Verdict("confirmed", f"{agreement}{exactness}{where}", assumed=assumed)
+        return Verdict("confirmed", f"{agreement}{exactness}{where}", assumed=(*assumed,))
     if trial.failure is None:
         return Verdict("undecided", trial.obstacle)
     doubts = doubts_of(model)

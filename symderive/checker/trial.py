@@ -29,11 +29,15 @@ _DESCENT = tuple(fmpq(1, 2**k) for k in (1, 3, 5, 8, 11))
 
 @dataclass
 class Trial:
-    """The points that agreed, and then the one that did not or the obstacle that ended it."""
+    """The points that agreed, and then the one that did not or the obstacle that ended it.
+
+    It `is_partial` if at some point only one side was real.
+    """
 
     agreed: list[Sample] = field(default_factory=list)
     failure: Sample | None = None
     obstacle: str = ""
+    is_partial: bool = False
 
     @property
     def holds(self) -> bool:
@@ -95,6 +99,7 @@ class Plan:
             trial.obstacle = str(failure) if len(trial.agreed) < min(fewest, _FEWEST + 2) else ""
         if not trial.agreed and self._is_never_real(lopsided):
             return Trial([], (lopsided[0].point, lopsided[0].finding))
+        trial.is_partial = bool(lopsided)
         return trial
 
     def _try(self, number: int, tries: int, lopsided: list[OneSided]) -> Sample:

@@ -80,15 +80,21 @@ def _likely(groups: Sequence[Sequence[Term]], parts: list[Term], arrays: set, fr
     return likely
 
 
-def _pinned(parts: list[Term], likely: set[Slot]) -> set[Slot | None]:
-    """Arrays that nobody would mean as scalars: a name after a transpose, a capital after any."""
-    pairs = (pair for part in parts if part.op == "mul" for pair in pairwise(part.args))
-    followers = ((a, slot) for a, b in pairs if (slot := slot_of(b)) and _is_array(a, likely))
-    return {
-        slot
-        for a, slot in followers
-        if not slot[1] and (a.op == "transpose" or is_capital(slot[0]))
-    }
+def _pinned(parts: list[Term], arrays: set[Slot]) -> set[Slot]:
+    """Arrays that nobody would mean as scalars.
+
+    Those are a name after a transpose, a capital after any array, and a capital in a product whose
+    transpose, trace or determinant is taken.
+    """
+    pinned = set(arrays)
+    for part in parts:
+        is_of_product = part.op in _OF_ARRAYS and part.args[0].op == "mul"
+        slots = filter(None, map(slot_of, part.args[0].args if is_of_product else ()))
+        pinned.update(slot for slot in slots if is_capital(slot[0]) and not slot[1])
+        for first, second in pairwise(part.args) if part.op == "mul" else ():
+            if (slot := slot_of(second)) and not slot[1] and _is_array(first, pinned):
+                pinned.update([slot] if first.op == "transpose" or is_capital(slot[0]) else ())
+    return pinned
 
 
 def infer_shapes(
@@ -106,11 +112,10 @@ def infer_shapes(
         return Shapes(groups, variables, arrays)
     likely = _likely(groups, parts, arrays | (bold & free), free)
     first = Shapes(groups, variables, likely)
-    best = _improved(
-        first,
-        sorted(free - _pinned(parts, likely)),
-        lambda chosen: Shapes(groups, variables, chosen),
-    )
+    movable = free - _pinned(parts, arrays)
+    best = _improved(first, sorted(movable), lambda chosen: Shapes(groups, variables, chosen))
+    if best.conflicts and not (plainest := Shapes(groups, variables, likely - movable)).conflicts:
+        return plainest
     # A matrix made a scalar makes false claims true, so that must buy a perfect fit.
     is_demoted = any(is_capital(name) for name, _ in likely - best.arrays)
     return first if best.conflicts and is_demoted else best

@@ -57,11 +57,13 @@ def integrate(
     for start, end in pieces:
         try:
             total = total + rule.piece(start, end)
-        except Diverges as failure:
+        except (Diverges, Imprecise) as failure:
             failures.append(failure)
+    if diverging := [failure for failure in failures if isinstance(failure, Diverges)]:
+        signs = {getattr(failure, "sign", 0) for failure in failures}
+        raise Diverges(str(diverging[0]), signs.pop() if len(signs) == 1 else 0)
     if failures:
-        signs = {failure.sign for failure in failures}
-        raise Diverges(str(failures[0]), signs.pop() if len(signs) == 1 else 0)
+        raise failures[0]
     return total
 
 
@@ -85,7 +87,11 @@ def _cuts(
     tops = [top.place for top in found]
     places: set[Any] = {
         *sharp,
-        *(x for x in tops if all(abs(x - at) > 1e-9 * abs(x) for at in sharp)),
+        *(
+            x
+            for x, _, width in found
+            if all(abs(x - at) > 1e-9 * (1 + abs(x)) + width / 2 for at in sharp)
+        ),
     }
     for top in (top for top in found if top.place in places and top.width > 1e-13 * abs(top.place)):
         for side, end in ((-1, low), (1, high)):

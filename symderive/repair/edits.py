@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from symderive.core.errors import Span
 from symderive.notation import tree
+from symderive.notation.printer import to_latex, to_text
 from symderive.notation.tree import Node
 from symderive.reference.reading.census import stem_of
 
@@ -23,9 +24,11 @@ class Edit(NamedTuple):
 class Editor:
     """Proposes edits to `side`, borrowing names, factors and terms from the `other` side."""
 
-    def __init__(self, source: str, is_latex: bool, side: Node, other: Node | None) -> None:
+    def __init__(
+        self, source: str, is_latex: bool, side: Node, other: Node, is_other_here: bool
+    ) -> None:
         self.source, self.is_latex, self.side = source, is_latex, side
-        self.others = list(tree.walk(other)) if other else []
+        self.others = list(tree.walk(other))
         # Any error can be hidden by weakening an order term, so one is only lowered by 1.
         orders = (
             p for p in tree.walk(side) if isinstance(p, tree.Call) and p.function in ("O", "o")
@@ -35,6 +38,7 @@ class Editor:
         self.orders = [
             part for part in tree.walk(side) if id(part) in fixed and isinstance(part, tree.Power)
         ]
+        self.foreign = set() if is_other_here else set(map(id, self.others))
         self.parents = {id(c): part for part in self.parts for c in tree.children(part)}
         self.sums = [part for part in self.parts if isinstance(part, tree.Sum)]
         self.products = [part for part in self.parts if isinstance(part, tree.Product)]
@@ -57,6 +61,8 @@ class Editor:
         ]
 
     def text(self, node: Node) -> str:
+        if id(node) in self.foreign:
+            return to_latex(node) if self.is_latex else to_text(node)
         return self.source[node.span.start : node.span.end]
 
     def extent(self, node: Node) -> Span:

@@ -54,7 +54,7 @@ def repair(
     }
     seen, arrays = {left, right}, arrays_in(left, right, context)
     with budget(work) as allowance:
-        for name, edit in _edits(source, syntax == "latex", written):
+        for name, edit in _edits(source, syntax == "latex", sides, written):
             text = _spliced(source, sides[name], edit)
             allowance.left -= len(text) * _WORK_PER_CHARACTER
             if allowance.left < 0:
@@ -71,10 +71,13 @@ def repair(
 
 
 def _edits(
-    source: str, is_latex: bool, written: dict
+    source: str, is_latex: bool, sides: dict, written: dict
 ) -> Iterator[tuple[Literal["left", "right"], Edit]]:
-    others = {"left": written.get("right"), "right": written.get("left")}
-    editors = {name: Editor(source, is_latex, side, others[name]) for name, side in written.items()}
+    others = {"left": "right", "right": "left"}
+    editors = {
+        name: Editor(source, is_latex, side, sides[others[name]], others[name] in written)
+        for name, side in written.items()
+    }
     for kinds in zip(*(editor.kinds() for editor in editors.values()), strict=True):
         for name, kind in zip(editors, kinds, strict=True):
             yield from ((name, edit) for edit in kind())

@@ -32,6 +32,11 @@ def test_proved_needs_an_exact_reduction():
     assert sd.check("sin(2x) = 2 sin(x) cos(x)").status == "confirmed"
 
 
+def test_a_verdict_says_when_the_sides_have_different_domains():
+    assert "both sides are real" in str(sd.check("log(x^2) = 2 log(x)"))
+    assert not sd.check("log(x^2) = 2 log(x)", where="x > 0").assumed
+
+
 def test_a_witness_is_admissible_and_repeats():
     first, second = (sd.check("x + y = x y", where="x > 10, -1 < y < 0") for _ in range(2))
     x, y = (sympy.Rational(first.witness.point[name]) for name in "xy")

@@ -12,7 +12,7 @@ from symderive.notation.tree import Node
 from symderive.reference import terms
 from symderive.reference.balls import Unreadable
 from symderive.reference.reading import names, sets
-from symderive.reference.reading.census import stem_of
+from symderive.reference.reading.census import INDEX_LETTERS, stem_of
 from symderive.reference.reading.dots import GUESSED
 from symderive.reference.reading.frames import Argument, Bump, Frame, Meaning
 from symderive.reference.terms import Term, term
@@ -113,7 +113,10 @@ def reduction(reader: Reader, node: tree.Reduction, frame: Frame) -> Term:
     assert over.variable is not None
     if over.variable == GUESSED:
         reader.doubt("how the series goes on is a guess")
-    is_index = _is_index(reader, over.variable, node.body)
+    is_index = _is_index(reader, over.variable, node.body) or (
+        stem_of(over.variable) in INDEX_LETTERS
+        and any(_is_index(reader, over.variable, side) for side in reader.sides)
+    )
     interval = over.domain and sets.interval_of(over.domain)
     is_counted = is_index or over.upper is not None or bool(interval and interval.integer)
     if isinstance(over.domain, tree.Listing) and over.domain.brackets == "{}" and not interval:

@@ -13,6 +13,7 @@ from symderive.reference.reading.dots import without_dots
 MOMENTS = {"E": "E", "Var": "Var", "var": "Var", "Cov": "Cov", "cov": "Cov"}
 MOMENTS |= {"Corr": "Corr", "corr": "Corr", "std": "std", "SD": "std", "sd": "std"}
 _MATRIX_CALLS = frozenset({"det", "tr", "inv", "diag", "vec", "logdet", "solve"})
+INDEX_LETTERS = frozenset("ijkl")
 _FREE_INDICES = frozenset("ij")
 
 Binders = dict[str, tree.Range | None]  # each bound name, with its range if it counts

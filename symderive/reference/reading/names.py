@@ -199,7 +199,7 @@ def _as_called(reader: Reader, call: tree.Apply, by: list[Node], frame: Frame) -
     first = (
         [part for part in tree.walk(a) if isinstance(part, tree.Name)][:1] for a in call.arguments
     )
-    formals = [part for parts in first for part in parts]
+    formals: list[Node] = [part for parts in first for part in parts]
     if not set(by) <= set(formals) or len(set(formals)) < len(call.arguments):
         formals = by
     if len(formals) != len(call.arguments) or (formals is by and by[1:]):

@@ -8,9 +8,14 @@ from dataclasses import replace
 from symderive.notation import tree
 from symderive.notation.tree import Node
 from symderive.reference.context import Context, Definition
-from symderive.reference.reading.census import Census, head_stem, moment_of, stem_of, survey
-
-_INDEX_LETTERS = frozenset("ijkl")
+from symderive.reference.reading.census import (
+    INDEX_LETTERS,
+    Census,
+    head_stem,
+    moment_of,
+    stem_of,
+    survey,
+)
 
 
 def _needs(target: Node) -> set[str]:
@@ -19,7 +24,7 @@ def _needs(target: Node) -> set[str]:
         stem = head_stem(target.head)
     else:
         stem = None if moment_of(target) else stem_of(target)
-    return {stem} if stem else survey(target)[1].stems - _INDEX_LETTERS
+    return {stem} if stem else survey(target)[1].stems - INDEX_LETTERS
 
 
 def gather(sides: Sequence[Node], context: Context) -> tuple[Census, list[Definition], list[Node]]:
@@ -41,7 +46,7 @@ def gather(sides: Sequence[Node], context: Context) -> tuple[Census, list[Defini
                 definition = replace(definition, body=body)
                 parts.append(census)
             definitions[at] = definition
-        for at in [at for at, used in unmet.items() if (used - _INDEX_LETTERS or used) & stems]:
+        for at in [at for at, used in unmet.items() if (used - INDEX_LETTERS or used) & stems]:
             del unmet[at]
             conditions[at], census = survey(context.conditions[at])
             parts.append(census if _is_equation(conditions[at]) else _of_bound(census))
