@@ -108,7 +108,8 @@ class Restatements:
         is_resumed = is_nearby(source, passage) and not (source.is_inline or passage.is_inline)
         if not trial.fails:
             return weigh(trial, self.examiner) if is_resumed else None
-        if size(link.lefts[0]) + size(link.rights[0]) < _TELLING_SIZE and not _is_theorem(link):
+        length = size(link.lefts[0]) + size(link.rights[0])
+        if length < _TELLING_SIZE and not _is_theorem(link):
             return None
         found = weigh(trial, self.examiner)
         if not found.is_flagged:
@@ -116,7 +117,8 @@ class Restatements:
         reason = f"line {source.line} gives the same quantity another value"
         if passage.cue & _NEW_SETTING or (source.cue & Cue.ASSUMES and not is_resumed):
             return Finding("undecided", f"{reason}, perhaps in another setting", trial)
-        if found.status == "refuted" and found.repair:
+        is_worked_on = is_resumed and length > 3 * _TELLING_SIZE
+        if found.status == "refuted" and (found.repair or is_worked_on):
             return replace(found, reason=reason)
         if is_resumed or passage.place.in_theorem:
             return replace(found, status="suspect", reason=reason)

@@ -224,7 +224,8 @@ class Rewrites:
             other
             for other in self._earlier(passage)
             if other is not source and not other.is_inline and not self.is_used_on(other)
-            if not is_quantity(other.sides[0].readings[0]) or other.math is passage.math
+            if not is_quantity(left := other.sides[0].readings[0])
+            or (other.math is passage.math and not contains(left, tree.Derivative))
         ]
         if others or passage.signs[0].note:
             return Finding("suspect", f"{reason} alone", trial)

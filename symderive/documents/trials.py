@@ -34,7 +34,8 @@ class Trial:
     """The reading that holds, or else the best informed one that the checker could decide.
 
     `loose_ends` are facts that might bear on a failure but could not be brought to bear. A
-    failure `is_partial` if the claim could not be decided with all of the page's definitions.
+    failure `is_partial` if the claim could not be decided with all of the page's definitions, or
+    only with meanings that the page does not give.
     """
 
     link: Link
@@ -136,6 +137,7 @@ class Examiner:
         failures = [trial for trial in reversed(trials) if trial.fails]
         best = min(failures, key=lambda trial: len(trial.verdict.one_sided), default=trials[-1])
         loose: list[Value] = []
+        is_partial = not trials[-1].fails
         written = stems(link.lefts[0]) | stems(link.rights[0])
         rescues = self.readings.rescues(link, informed)
         is_hopeless = link.is_tentative and (best.verdict.one_sided or not best.fails)
@@ -146,9 +148,19 @@ class Examiner:
                 trial = self.trial(link, reading, WORK // 3)
                 if trial.holds:
                     return trial
+                is_standard = (
+                    len(reading.definitions) > len(reading.sources) and not reading.squares
+                )
+                if (
+                    is_standard
+                    and trial.fails
+                    and best.verdict.one_sided
+                    and not trial.verdict.one_sided
+                ):
+                    best, is_partial = trial, True
                 if reading.conditions and not trial.fails and stems(*reading.conditions) <= written:
                     loose += reading.sources[-1:]
-        return replace(best, loose_ends=tuple(loose), is_partial=not trials[-1].fails)
+        return replace(best, loose_ends=tuple(loose), is_partial=is_partial)
 
     def is_identity(self, value: Value) -> bool:
         """Whether an equation holds whatever its names are, and so tells nothing about them."""

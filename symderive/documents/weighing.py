@@ -22,6 +22,7 @@ from symderive.documents.quantities import (
     is_order,
     is_quantity,
     letter,
+    parts,
     replaced,
     stem,
     stems,
@@ -43,25 +44,25 @@ _CITATION = re.compile(r"\\\w*ref\{[^{}]*\}|\\(?:text|mathrm)|\d|\W")
 
 def _reached(side: Node, trial: Trial) -> list[Node]:
     """Every part of `side`, and of the definitions that it leads to."""
-    parts, names = list(tree.walk(side)), set(stems(side))
+    nodes, names = list(tree.walk(side)), set(stems(side))
     pending = {one.body: subject(one.target) for one in trial.reading.definitions if one.body}
     while bodies := [body for body, name in pending.items() if name in names]:
         for body in bodies:
             del pending[body]
-            parts += tree.walk(body)
+            nodes += tree.walk(body)
             names |= stems(body)
-    return parts
+    return nodes
 
 
-def _spellings(parts: Iterable[Node]) -> set[str]:
-    spellings = (way(part) for part in parts if is_name(part) for way in (stem, tree.flat_name))
+def _spellings(nodes: Iterable[Node]) -> set[str]:
+    spellings = (way(part) for part in nodes if is_name(part) for way in (stem, tree.flat_name))
     return set(filter(None, spellings))
 
 
-def _functions(parts: Iterable[Node]) -> set[str]:
+def _functions(nodes: Iterable[Node]) -> set[str]:
     """The names that stand for functions: those that are called or differentiated."""
     heads: list[Node] = []
-    for part in parts:
+    for part in nodes:
         if isinstance(part, tree.Apply):
             heads += tree.walk(part.head)
         elif isinstance(part, tree.Derivative | tree.Nabla) and is_name(part.body):
@@ -69,9 +70,13 @@ def _functions(parts: Iterable[Node]) -> set[str]:
     return _spellings(heads)
 
 
-def _sets(parts: Iterable[Node]) -> set[str]:
-    domains = (part.domain for part in parts if isinstance(part, tree.Range))
+def _sets(nodes: Iterable[Node]) -> set[str]:
+    domains = (part.domain for part in nodes if isinstance(part, tree.Range))
     return {to_text(domain) for domain in domains if domain and is_name(domain)}
+
+
+def _unaccented(name: str) -> str:
+    return re.sub("_(?:hat|tilde)", "", name)
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -106,10 +111,14 @@ class Failure:
         if reading.right != link.rights[0]:
             known = tuple(map(as_definition, self.trial.used))
             context = replace(context, definitions=(*context.definitions, *known))
-        found = repair(reading.left, link.relation, link.rights[0], context, link.passage.math.text)
+        rest = (link.relation, link.rights[0], context, link.passage.math.text)
+        found = repair(reading.left, *rest)
         # What is asked for cannot be the slip, unless it has a stray sign.
         if found and found.side == "left" and is_quantity(reading.left):
             return found if re.search("sign|name", found.change) else None
+        if found and found.side == "left":
+            # A side with no place in the source is not edited.
+            return repair(replace(reading.left, span=tree.NOWHERE), *rest) or found
         return found
 
     @property
@@ -149,22 +158,30 @@ class Failure:
         return not (is_abstract or has_arrays or self.has_unknown_function or self.trial.is_partial)
 
     def misprint(self) -> str:
-        """A one-sided name that is nowhere else on the page, and stands for a known one."""
+        """A stray name that stands for another: it lacks a hat, or is nowhere else on the page."""
         mentions = self.examiner.scope.facts.mentions
         strays = self.unknown | self.lost
         if len(strays) > 2 or len(self.trial.verdict.free) < 4:
             return ""
         reading = self.trial.reading
         written = [part for side in (reading.left, reading.right) for part in tree.walk(side)]
-        names = {tree.flat_name(part): part for part in written if is_name(part)}
+        names = {tree.flat_name(part) or "": part for part in written if is_name(part)}
+        for stray in sorted(name for name in names if stem(names[name]) in self.unknown):
+            for meant in [] if self.lost else sorted(set(names) - {stray}):
+                is_twin = _unaccented(meant) == _unaccented(stray)
+                if is_twin and self._holds_with(names[stray], names[meant]):
+                    return f"it holds with {meant} in place of {stray}"
         for stray in sorted(name for name in strays if mentions[name] == 1 and name in names):
             others = sorted(self.trial.verdict.free & set(names) - {stray})
             for meant in sorted(others, key=lambda name: name not in strays)[:6]:
-                table = {names[stray]: names[meant]}
-                left, right = (replaced(side, table) for side in (reading.left, reading.right))
-                if self.examiner.trial(self.link, replace(reading, left=left, right=right)).holds:
+                if self._holds_with(names[stray], names[meant]):
                     return f"{stray} is nowhere else on the page, and it holds with {meant} instead"
         return ""
+
+    def _holds_with(self, written: Node, meant: Node) -> bool:
+        reading = self.trial.reading
+        left, right = (replaced(side, {written: meant}) for side in (reading.left, reading.right))
+        return self.examiner.trial(self.link, replace(reading, left=left, right=right)).holds
 
     @property
     def was_to_cancel(self) -> bool:
@@ -190,7 +207,9 @@ class Failure:
     def excuse(self) -> str:
         """What else might make the step right."""
         trial, link = self.trial, self.link
-        is_overruled = trial.verdict.unless == (Assumption("independent"),) and self.is_glaring
+        # Data that are independent of a model are too much to ask, to excuse one symbol.
+        is_overruled = trial.verdict.unless == (Assumption("independent"),)
+        is_overruled = is_overruled and not self.is_random and self.is_slip
         if trial.verdict.unless and not is_overruled:
             return f"it holds if {' and '.join(map(str, trial.verdict.unless))}"
         if trial.loose_ends:
@@ -215,10 +234,23 @@ class Failure:
         link = self.link
         if self.unknown and not self.was_to_cancel:
             return f"nothing that was read ties {_listed(self.unknown)} to the rest"
-        for source in (value.passage for value in self.trial.used):
+        for value in self.trial.used:
+            source = value.passage
+            is_substituted = all(
+                one.target != value.target for one in self.trial.reading.definitions
+            )
+            if is_substituted and source in self.examiner.scope.facts.doubted:
+                return f"it rests on line {source.line}, which is in doubt"
             is_later = source.number > link.passage.number and not explains(source, link.passage)
             if is_later and not link.passage.place.in_theorem and not self.is_slip:
                 return f"it fails with line {source.line}, which may not apply here"
+        written = parts(link.lefts[0]) | parts(link.rights[0])
+        copies = [
+            p for p in written if type(p) is tree.Subscript and type(p.indices[0]) is tree.Number
+        ]
+        alone = {child for p in written if not is_name(p) for child in tree.children(p)}
+        if self.is_random and any(copy.base in alone for copy in copies):
+            return "a name without its number may stand for any of its copies"
         if link.relation not in ("=", "∝", "≈"):
             return "the bound does not hold without further conditions"
         if self.lost and is_constant(link.rights[0]) and not contains(link.lefts[0], COMPUTATIONS):
@@ -314,7 +346,7 @@ def odd_one_out(found: Finding, examiner: Examiner) -> Finding | None:
     # X may stand for any of X_1, X_2, ...
     if failure.unknown & {name.partition("_")[0] for name in failure.lost}:
         return None
-    if found.trial.verdict.unless or (
+    if any(one.kind != "symmetric" for one in found.trial.verdict.unless) or (
         failure.unknown and not (len(failure.unknown) == 1 and failure.is_slip)
     ):
         return None

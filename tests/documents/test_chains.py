@@ -141,3 +141,15 @@ def test_a_notebook_step_knows_its_cell(check):
 )
 def test_derivatives_take_their_variables_from_the_definition(check, step, status):
     assert statuses(check("$$E(s, t) = s^2 t + 3t$$", f"$${step}$$")) == ["given", status]
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        r"q = (\hat{b} + c + d)^2 x = (\hat{b}^2 + 2 b (c + d) + (c + d)^2) x",
+        r"q = \sum_{i=1}^n (x_i - \bar{x})^2 = (n - 1) s_x",
+    ],
+    ids=["a lost hat", "a standard meaning"],
+)
+def test_a_one_sided_name_can_be_the_slip(check, chain):
+    assert statuses(check(f"$${chain}$$")) == ["given", "refuted"]
