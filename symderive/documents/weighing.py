@@ -261,15 +261,15 @@ class Failure:
         """Sides with decimals in them may differ by what was rounded off on the way."""
         reading, witness = self.trial.reading, self.trial.verdict.witness
         allowance = rounding_allowance(reading.left, reading.right)
+        if witness is None or not allowance:
+            return None
         try:
-            left, right = (
-                (float(Fraction(side)) for side in (witness.left, witness.right)) if witness else ()
-            )
+            left, right = float(Fraction(witness.left)), float(Fraction(witness.right))
         except ValueError:
             return None
         if abs(left - right) < allowance and not self.trial.verdict.free - {"±"}:
             return Finding("confirmed", "the sides agree to the digits written")
-        if allowance and math.isclose(left, right, rel_tol=_ROUNDING):
+        if math.isclose(left, right, rel_tol=_ROUNDING):
             return Finding("undecided", "the sides differ by what may be rounding")
         return None
 
