@@ -67,9 +67,19 @@ def private_index(like: Symbol | None = None) -> Symbol:
 
 
 def is_diagonal_term(term: Expr, indices: Iterable[Symbol]) -> bool:
-    """Whether a product has the delta of two indices as a factor."""
-    pair, factors = set(indices), sympy.Mul.make_args(term)
-    return any(isinstance(f, sympy.KroneckerDelta) and set(f.args) == pair for f in factors)
+    """Whether a product has the delta of two indices as a factor, if need be under its sums."""
+    pair = set(indices)
+
+    def holds(part: Expr) -> bool:
+        if not pair <= symbols_in(part):
+            return False
+        if part.is_Add or part.is_Mul:
+            return (all if part.is_Add else any)(map(holds, part.args))
+        if isinstance(part, Total):
+            return part.index not in pair and holds(part.body)
+        return isinstance(part, sympy.KroneckerDelta) and set(part.args) == pair
+
+    return not term.is_Add and holds(term)
 
 
 def is_finite_sum(expr: Basic) -> bool:

@@ -23,7 +23,7 @@ from symderive.core.contractions import (
     unguarded,
 )
 from symderive.core.errors import Divergent
-from symderive.core.matrices import weighted_terms
+from symderive.core.matrices import scale_and_rest, weighted_terms, written_part
 from symderive.core.naming import Naming, with_private_indices
 from symderive.core.printing import to_text
 from symderive.core.scope import Scope
@@ -36,13 +36,25 @@ _MOST_INDICES = 6
 def when_definite(matrix: Tabulated, scope: Scope, name: str) -> Basic:
     """The condition for `matrix`, which is symmetric, to be positive definite."""
     if matrix.body != 0 and is_semidefinite(matrix, scope):
-        return sympy.true if _has_definite_term(matrix, scope) else sympy.Gt(Det(matrix), 0)
+        return sympy.true if _has_definite_term(matrix, scope) else when_invertible(matrix, scope)
+    written, rest = written_part(matrix)
+    if written is not None and (rest.body == 0 or is_semidefinite(rest, scope)):
+        square = written.tomatrix()
+        minors = (square[:size, :size].det().factor() for size in range(1, square.rows + 1))
+        if all(is_positive(minor, scope) for minor in minors):
+            return sympy.true
     if is_semidefinite(Tabulated(-matrix.body, *matrix.axes), scope):
         raise Divergent(
             f"The integral over {name} diverges: {to_text(matrix, scope)} is not definite.",
             f"{name} -> oo",
         )
     return sympy.Q.positive_definite(matrix)
+
+
+def when_invertible(matrix: Tabulated, scope: Scope) -> Basic:
+    """The condition for a semidefinite matrix to be definite."""
+    scale, rest = scale_and_rest(matrix)
+    return sympy.Gt(Det(rest if is_positive(scale, scope) else matrix), 0)
 
 
 def is_definite(matrix: Tabulated, scope: Scope) -> bool:
@@ -112,7 +124,7 @@ def _is_square(term: Contraction, given: Mirror, scope: Scope) -> bool:
 
 
 def _is_mirrored(term: Contraction, mirror: Mirror, scope: Scope) -> bool:
-    left, right, weights, linked = [], [], [term.number], set()
+    left, right, weights, linked = list[Expr](), list[Expr](), [term.number], set()
     for factor in term.factors:
         on_left, on_right = (symbols_in(factor) & set(side) for side in (mirror, mirror.values()))
         if on_left and on_right:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from itertools import count
+from itertools import count, product
 
 import sympy
 from sympy import Add, Expr, KroneckerDelta, Mul, S
@@ -14,15 +14,19 @@ from symderive.core.arrays import (
     InverseEntry,
     LogDet,
     MatrixFunction,
+    Node,
     Prod,
     Tabulated,
     Total,
     index,
     names_in,
+    parts,
 )
-from symderive.core.contractions import indices_in, is_diagonal_term, split
+from symderive.core.contractions import indices_in, is_diagonal_term, split, symbols_in
 from symderive.core.logs import log_of
 from symderive.core.scope import Scope
+
+_LONGEST_WRITTEN = 12
 
 
 def spare_axes(sizes: list[Expr], *beside: Expr) -> list[Axis]:
@@ -99,8 +103,51 @@ def uninverted(matrix: Tabulated) -> Tabulated | None:
     return Tabulated(body.matrix.body, *body.matrix.axes[::-1]) if turned else None
 
 
+def _written_out(table: Tabulated) -> sympy.NDimArray | None:
+    """The entries of a small array that was given entry by entry, as [[1, r], [r, 1]] is."""
+    sizes, bound = [axis.size for axis in table.axes], set(table.bound)
+    if not all(size.is_Integer and size <= _LONGEST_WRITTEN for size in sizes):
+        return None
+    moving = [part for part in parts(table.body) if bound & symbols_in(part)]
+    picks = any(isinstance(p, KroneckerDelta) and any(a.is_Integer for a in p.args) for p in moving)
+    if not picks or any(isinstance(part, Node) for part in moving):
+        return None
+    entries = [table.at(*map(S, place)) for place in product(*map(range, sizes))]
+    return sympy.ImmutableDenseNDimArray(entries, sizes)
+
+
+def written_part(table: Tabulated) -> tuple[sympy.NDimArray | None, Tabulated]:
+    """The sum of the terms that were given entry by entry, if there are any, and the rest."""
+    if not all(axis.size.is_Integer for axis in table.axes):
+        return None, table
+    terms = Add.make_args(table.body)
+    given = Add(*(t for t in terms if _written_out(Tabulated(t, *table.axes)) is not None))
+    return _written_out(Tabulated(given, *table.axes)), Tabulated(table.body - given, *table.axes)
+
+
+def _worked_out(node: MatrixFunction, scope: Scope) -> Expr | None:
+    """The value for a matrix that is written out in exact numbers, or is 2 by 2."""
+    if (entries := _written_out(node.matrix)) is None:
+        return None
+    matrix = entries.tomatrix()
+    if matrix.rows > 2 and not all(entry.is_Rational for entry in matrix):
+        return None
+    if (det := matrix.det(method="berkowitz")) == 0:
+        return None
+    if not isinstance(node, InverseEntry):
+        return det if isinstance(node, Det) else log_of(abs(det), scope)
+    adjugate = matrix.adjugate() if matrix.rows == 2 else matrix.inv() * det
+    picked = (
+        Mul(entry, *map(KroneckerDelta, node.indices, place))
+        for place, entry in adjugate.todok().items()
+    )
+    return Add(*picked) / det
+
+
 def reduced(node: MatrixFunction, scope: Scope) -> Expr:
     """An entry of an inverse, a determinant or its log, with as little matrix work as it needs."""
+    if (value := _worked_out(node, scope)) is not None:
+        return value
     scale, matrix = scale_and_rest(node.matrix)
     if scale == 0:
         return node

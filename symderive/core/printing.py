@@ -21,7 +21,7 @@ from symderive.core.arrays import (
     Total,
     parts,
 )
-from symderive.core.contractions import has_arrays, unguarded
+from symderive.core.contractions import has_arrays, symbols_in, unguarded
 from symderive.core.limits import NUMBER_DIGITS
 from symderive.core.naming import unshadowed
 from symderive.core.scope import Scope
@@ -57,6 +57,9 @@ def to_latex(expr: Basic, scope: Scope | None = None) -> str:
 
 def _for_reading(expr: Basic, scope: Scope) -> Basic:
     expr = sympy.S(expr)
+    if isinstance(expr, Tabulated) and len(expr.axes) == 1:
+        # One number stands for a vector of it, as it does in a model and in the data.
+        expr = expr if expr.bound[0] in symbols_in(expr.body) else expr.body
     # Python refuses to write out so many digits, and nobody would read them.
     long = [p for p in parts(expr) if p.is_Rational and max(abs(p.p), p.q) > _LONGEST_NUMBER]
     expr = expr.xreplace({number: number.evalf() for number in long}) if long else expr

@@ -173,7 +173,7 @@ def _matched(unnamed: Conditional, found: Match, task: Task) -> Conditional:
     collected = in_statistics(found)
     claim = Claim(unnamed.log_kernel, collected, unnamed.scope, "=+c", requires)
     steps = (
-        [Step(f"Take the log and collect in {task.x}", claim)] if claim.left != claim.right else []
+        [Step(f"Collect the log density in {task.x}", claim)] if claim.left != claim.right else []
     )
     steps += square_steps(found, task)
     worked = replace(unnamed, log_kernel=collected, requires=requires, derivation=tuple(steps))
@@ -190,7 +190,7 @@ def _named(unnamed: Conditional, family: Family, arguments: dict[str, Expr]) -> 
     scope = assuming(unnamed.scope, unnamed.requires)
     normalised = family.log_density(unnamed.support.symbol, arguments, scope)
     claim = Claim(unnamed.log_kernel, normalised, unnamed.scope, "=+c", unnamed.requires)
-    step = Step(f"This is the log density of a {family.name}, up to a constant", claim)
+    step = Step(f"This is the {family.name} log density, up to a constant", claim)
     return replace(unnamed, row=family, arguments=arguments, derivation=(*unnamed.derivation, step))
 
 

@@ -20,6 +20,7 @@ from symderive.core.printing import to_text
 from symderive.core.problem import Data, Joint, Problem
 from symderive.core.scope import Declaration, Scope
 from symderive.derive.conditions import assuming
+from symderive.derive.ranks import is_about_rank, rank_holds
 
 Known = dict[str, Any]
 
@@ -216,8 +217,8 @@ def estimate(expr: Basic, scope: Scope, data: Data) -> tuple[Any, Any]:
 
 
 def _holds(condition: Basic, scope: Scope, known: Known) -> Any:
-    if isinstance(condition, sympy.AppliedPredicate):  # That a matrix is positive definite.
-        return np.linalg.eigvalsh(_value(condition.arguments[0], scope, known)).min(axis=-1) > 0
+    if is_about_rank(condition):
+        return rank_holds(condition, lambda matrix: _value(matrix, scope, known))
     return np.asarray(_value(Indicator(condition), scope, known)) == 1
 
 
@@ -251,6 +252,8 @@ def beyond_the_data(conditions: Basic, scope: Scope, data: Data) -> tuple[Scope,
     def is_met(part: Basic) -> bool:
         if not part.is_Relational or not is_closed(part) or missing_names(part, scope, data):
             return False
+        if is_about_rank(part):
+            return bool(_holds(part, scope, _known(scope, data, {})))
         terms = [
             value_of(each, scope, data, {}) for each in sympy.Add.make_args(part.lhs - part.rhs)
         ]

@@ -84,3 +84,16 @@ def test_plain_expressions_evaluate_in_sympy():
     listed = plain.doit()
     values = {each: arrays[each.base.name][each.indices] for each in listed.atoms(sympy.Indexed)}
     assert float(listed.subs(values)) == pytest.approx(7 / 5 + float(sympy.log(5)) + 1)
+
+
+@pytest.mark.parametrize(
+    "text", ["(X - X @ A).T @ (X - X @ A)", "norm(y - X @ u)", "w.T @ [[1, s], [s, 2]] @ w"]
+)
+def test_matrices_keep_their_form(text):
+    found = read(text, where=SHAPES)
+    assert to_text(found.expr, found.scope) == text
+
+
+def test_a_word_is_set_apart_from_the_other_factors():
+    found = read("sum_i(sin(b dose[i]))")
+    assert r"b \, \mathrm{dose}_{i}" in to_latex(found.expr, found.scope)

@@ -3,6 +3,7 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import symderive as sd
 from symderive.core.arrays import Element, parts, symbol
 from symderive.core.errors import InputError, Unsupported
 from symderive.core.printing import to_latex, to_plain, to_text
@@ -104,3 +105,15 @@ def test_a_shared_graph_stays_small():
         u = sympy.sin(u) * sympy.cos(u + y)
     found = derivative(nested.mapped(lambda e: u if e == x else e), x, x).expr
     assert sum(1 for _ in parts(found)) < 3000
+
+
+def test_a_low_rank_factor_has_a_gradient_in_matrix_notation():
+    form = sd.Formula("y.T @ inv(C + L @ L.T) @ y", "L[n,k]", "y[n], C[n,n] positive definite")
+    solved = "inv(C + L @ L.T) @ y"
+    assert str(form.gradient()) == f"-2*outer({solved}, L.T @ {solved})"
+
+
+def test_a_hessian_by_groups_is_one_diagonal():
+    hessian = sd.Formula("sum_i(y[i]/t[g[i]] + log(t[g[i]]))", over="t[j] > 0").hessian()
+    assert str(hessian).count("diag") == 1
+    assert hessian(t=[1, 2], y=[3, 4, 8], g=[0, 1, 1]).tolist() == [[5, 0], [0, 2.5]]

@@ -59,6 +59,13 @@ def _bracketed(latex: str) -> str:
     return rf"\left({latex}\right)"
 
 
+def _gap(factors: Sequence[Basic]) -> str:
+    """What parts factors: beside a name of several letters, a thin space."""
+    bases = (each.base if each.is_Pow and not each.exp.is_negative else each for each in factors)
+    names = (each.args[0] if isinstance(each, Element | shapes.Whole) else each for each in bases)
+    return r" \, " if any(n.is_Symbol and not _NAME.fullmatch(n.name) for n in names) else " "
+
+
 class TextbookPrinter(LatexPrinter):
     def __init__(self, scope: Scope) -> None:
         super().__init__({"mat_str": "bmatrix", "mat_delim": "", "inv_trig_style": "full"})
@@ -66,7 +73,8 @@ class TextbookPrinter(LatexPrinter):
 
     def _operand(self, expr: Basic) -> str:
         """Something that takes a superscript or follows an operator's name."""
-        simple = shapes.Whole | shapes.Identity | shapes.Diagonal | shapes.Listed | Element
+        listed = shapes.Listed | shapes.Written
+        simple = shapes.Whole | shapes.Identity | shapes.Diagonal | listed | Element
         printed = str(self._print(expr))
         return printed if isinstance(expr, simple) or expr.is_Symbol else _bracketed(printed)
 
@@ -110,7 +118,8 @@ class TextbookPrinter(LatexPrinter):
             printed = self._factor(factor, factor is found.large[-1])
             crowded = sum(each.has(shapes.Shown) for each in found.large) > 1
             bracket = crowded and isinstance(factor, shapes.Chain | shapes.Form)
-            large += r" \odot " if entrywise and arrays_seen else " "
+            gap = _gap(product.args) if large or (found.above != 1 == found.below) else " "
+            large += r" \odot " if entrywise and arrays_seen else gap
             large += _bracketed(printed) if bracket else printed
             arrays_seen |= entrywise
         sign = "-" * found.negative
@@ -136,7 +145,13 @@ class TextbookPrinter(LatexPrinter):
             rest = Mul(*(factor for factor in product.args if factor is not sums[0]))
             if sympy.denom(rest) != 1:
                 return f"{self._print(rest)} {_bracketed(self._print(sums[0]))}"
-        return str(super()._print_Mul(product))
+        outer, self._settings["mul_symbol_latex"] = (
+            self._settings["mul_symbol_latex"],
+            _gap(product.args),
+        )
+        printed = str(super()._print_Mul(product))
+        self._settings["mul_symbol_latex"] = outer
+        return printed
 
     def _print_Pow(self, power: Expr) -> str:
         base, exponent = power.args
@@ -173,7 +188,7 @@ class TextbookPrinter(LatexPrinter):
         return f"{self._operand(node.args[0])}^{{-1}}"
 
     def _print_Chain(self, chain: Expr) -> str:
-        return " ".join(
+        return _gap(chain.args).join(
             _bracketed(self._print(link))
             if link.is_Mul
             else self._factor(link, link is chain.args[-1])
@@ -214,6 +229,11 @@ class TextbookPrinter(LatexPrinter):
         return rf"\left[{body}\right]_{{{','.join(indices)}}}"
 
     _print_Entry = _print_Listed
+
+    def _print_Written(self, array: Expr) -> str:
+        rows = (row.args if isinstance(row, shapes.Written) else [row] for row in array.args)
+        body = r" \\ ".join(" & ".join(map(self._print, row)) for row in rows)
+        return rf"\begin{{bmatrix}}{body}\end{{bmatrix}}"
 
     def _print_Reduction(self, node: Reduction) -> str:
         sign = r"\sum" if isinstance(node, Total) else r"\prod"

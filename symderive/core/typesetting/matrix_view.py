@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import combinations
 
 import sympy
-from sympy import Basic, Expr, Mul, Symbol
+from sympy import Add, Basic, Expr, Mul, Symbol
 
 from symderive.core.arrays import (
     Axis,
@@ -29,6 +29,7 @@ from symderive.core.contractions import (
     split,
     symbols_in,
 )
+from symderive.core.matrices import written_part
 from symderive.core.naming import index_for
 from symderive.core.scope import Scope
 from symderive.core.typesetting import shapes
@@ -81,7 +82,17 @@ class View:
             if len(table.axes) > 1 or shown.has(Chain) or is_linear(shown, broadcast=True):
                 self.met_matrix = True
                 return shown
-        return Listed(self.scalar(table.body), *table.bound)
+        written, rest = self._written(table.body, table.axes)
+        return Add(*written, Listed(self.scalar(rest), *table.bound))
+
+    def _written(self, expr: Expr, axes: Axes) -> tuple[list[Expr], Expr]:
+        """The terms that were given entry by entry, as one array if there are any, and the rest."""
+        entries, rest = written_part(Tabulated(expr, *axes))
+        return ([] if entries is None else [self._rows(entries.tolist())]), rest.body
+
+    def _rows(self, entries: list | Expr) -> Expr:
+        nested = isinstance(entries, list)
+        return shapes.Written(*map(self._rows, entries)) if nested else self.scalar(entries)
 
     def array(self, expr: Expr, axes: Axes) -> Expr:
         """The vector or matrix whose typical element is `expr`."""
@@ -93,6 +104,9 @@ class View:
         if len(axes) > 2:
             raise NoView
         self.met_matrix |= len(axes) == 2
+        written, rest = self._written(expr, axes)
+        if written:
+            return Add(*written, self.array(rest, axes) if rest != 0 else rest)
         if isinstance(expr, Element | InverseEntry):
             return self._entries(expr, axes)
         if len(axes) == 2 and is_diagonal_term(expr, indices):
@@ -107,6 +121,15 @@ class View:
                 args = (self.scalar(a) if a in free else self.array(a, axes) for a in expr.args)
                 return expr.func(*args)
         raise NoView
+
+    def link(self, expr: Expr, axes: Axes) -> Expr:
+        """A matrix in a product: (Y - X B).T rather than (Y.T - B.T X.T)."""
+        shown = self.array(expr, axes)
+        if shown.is_Add and all(term.has(Transposed) for term in shown.args):
+            with suppress(NoView):
+                if not (turned := self.array(expr, axes[::-1])).has(Transposed):
+                    return Transposed(turned)
+        return shown
 
     def _diagonal(self, expr: Expr, rows: Axis, columns: Axis) -> Expr:
         if rows.size != columns.size:
@@ -171,6 +194,8 @@ class View:
             if arrangement.limits or axes:
                 with suppress(NoView):
                     return self._read(arrangement, axes)
+        with suppress(NoView):
+            return self._multiplied_out(term, axes)
         for count in range(1, min(2, len(term.limits) - (not axes)) + 1):
             for kept in combinations(term.limits, count):
                 rest = tuple(each for each in term.limits if each not in kept)
@@ -183,6 +208,16 @@ class View:
                     body = self._read(term._replace(limits=rest), axes)
                     return self._under(body, kept)
         raise NoView
+
+    def _multiplied_out(self, term: Contraction, axes: Axes) -> Expr:
+        """A matrix whose bracket ties four indices together may be a sum of matrix products."""
+        nodes = term.bound | {axis.index for axis in axes}
+        wide = [f for f in term.factors if f.is_Add and len(symbols_in(f) & nodes) > 3]
+        if len(axes) != 2 or len(wide) != 1:
+            raise NoView
+        others = [term.number, *(factor for factor in term.factors if factor not in wide)]
+        products = (flattened([*others, each], term.limits) for each in wide[0].args)
+        return Add(*(self._read(each, axes) for each in products))
 
     def _under(self, body: Expr, limits: tuple[Limits, ...]) -> Expr:
         for own in reversed(limits):

@@ -105,7 +105,7 @@ class Network:
                 links += self._diagonal(node)
             self.edges.remove(edges[0])
             (following,) = edges[0][0] - {node}
-            links.append(self.view.array(edges[0][1], (self.axes[node], self.axes[following])))
+            links.append(self.view.link(edges[0][1], (self.axes[node], self.axes[following])))
             if (node := following) == start:
                 break
         return links, node

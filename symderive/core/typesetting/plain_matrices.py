@@ -41,7 +41,7 @@ def as_matrix_expression(shown: Basic, scope: Scope, plain: Callable[[Basic], Ba
         if not isinstance(declared.written, MatrixExpr):
             raise NoView
         return declared.written
-    if isinstance(shown, Node | shapes.Listed | shapes.Entry | sympy.NDimArray):
+    if isinstance(shown, Node | shapes.Listed | shapes.Written | shapes.Entry | sympy.NDimArray):
         raise NoView
     args = [as_matrix_expression(arg, scope, plain) for arg in shown.args]
     if isinstance(shown, shapes.Diagonal) and args[0].cols == 1:

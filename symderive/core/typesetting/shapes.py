@@ -52,6 +52,10 @@ class Listed(Array):
     """``Listed(body, i, j)`` is an array that only its typical element describes."""
 
 
+class Written(Array):
+    """Its arguments are its entries, or its rows."""
+
+
 class Form(Shown):
     """A matrix product that is a number."""
 
@@ -66,6 +70,10 @@ class Norm(Shown):
     """The Euclidean norm."""
 
     is_nonnegative = True
+
+    def _eval_Abs(self) -> Expr:
+        # On the way to a square root, SymPy would turn the bracket inside round.
+        return self
 
 
 class FrobeniusNorm(Norm):

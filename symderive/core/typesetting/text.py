@@ -95,6 +95,9 @@ class TextPrinter(StrPrinter):
     def _print_Listed(self, listed: Expr) -> str:
         return f"[{self._print(listed.args[0])} for {self._listed(listed.args[1:])}]"
 
+    def _print_Written(self, array: Expr) -> str:
+        return f"[{self._listed(array.args)}]"
+
     def _print_Reduction(self, node: Reduction) -> str:
         adds = isinstance(node, Total)
         if is_whole_axis(Limits(*node.args[1:]), self.scope):

@@ -25,7 +25,7 @@ from symderive.core.definiteness import when_definite
 from symderive.core.errors import Divergent
 from symderive.core.families import multivariate
 from symderive.core.families.family import Family
-from symderive.core.matrices import inverse
+from symderive.core.matrices import inverse, written_part
 from symderive.derive.conditions import all_of, all_positive
 from symderive.derive.plates.elements import ElementKernel
 from symderive.derive.plates.gaussian import Square, degree
@@ -97,10 +97,17 @@ def _dirichlet(site: Site) -> Block | None:
     return Block(
         multivariate.DIRICHLET,
         {"concentration": concentration},
-        all_positive([entry], site.scope),
+        all_positive(_cases(concentration), site.scope),
         _collected(site, kernel, "the log of each element"),
         lambda: multivariate.log_beta(concentration) + Total.over(kernel.constant, *site.event),
     )
+
+
+def _cases(vector: Tabulated) -> list[Expr]:
+    """The typical entry, or each entry where some were given one by one."""
+    if written_part(vector)[0] is None:
+        return [vector.body]
+    return [vector.at(S(at)) for at in range(vector.axes[0].size)]
 
 
 def _multinomial(site: Site, count: Expr) -> Block | None:

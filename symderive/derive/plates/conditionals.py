@@ -9,8 +9,9 @@ import sympy
 from sympy import Add, Expr
 
 from symderive.core.arrays import Axis, Tabulated, Total, names_in, substitute
+from symderive.core.claims import Step
 from symderive.core.errors import Unsupported
-from symderive.core.families.discrete import CATEGORICAL
+from symderive.core.families.discrete import BERNOULLI, CATEGORICAL
 from symderive.core.naming import index_for
 from symderive.core.problem import Joint
 from symderive.core.scope import Declaration
@@ -20,6 +21,7 @@ from symderive.derive.distributions import Conditional
 from symderive.derive.plates.blocks import Block, block_of
 from symderive.derive.plates.distributions import PlateConditional
 from symderive.derive.plates.elements import ElementKernel
+from symderive.derive.plates.exclusions import outcomes, probability
 from symderive.derive.plates.reduction import Blanket, Site, count_constraints, for_identities
 
 
@@ -61,7 +63,7 @@ def _named(site: Site) -> PlateConditional:
     return restated(found)
 
 
-def _unnamed(site: Site, kernel: Expr, support: Declaration) -> PlateConditional:
+def _unnamed(site: Site, kernel: Expr, support: Declaration, steps: list[Step]) -> PlateConditional:
     joint = site.blanket.joint
     return PlateConditional(
         support,
@@ -69,7 +71,7 @@ def _unnamed(site: Site, kernel: Expr, support: Declaration) -> PlateConditional
         site.final(kernel),
         data=joint.data,
         requires=joint.conditions,
-        derivation=(*joint.steps, site.first_step()),
+        derivation=(*joint.steps, *steps),
         variable=site.declared,
         plate=site.plate,
         independent=site.independent,
@@ -79,12 +81,12 @@ def _unnamed(site: Site, kernel: Expr, support: Declaration) -> PlateConditional
 def of_block(site: Site, block: Block | None) -> PlateConditional:
     if block is None:
         ties = count_constraints(site.blanket.joint, {site.name}) if not site.plate else []
-        return _unnamed(site, site.kernel + Add(*ties), site.declared)
-    start = _unnamed(site, site.kernel, site.declared)
+        return _unnamed(site, site.kernel + Add(*ties), site.declared, [site.first_step()])
+    start = _unnamed(site, site.kernel, site.declared, [site.first_step()])
     requires = all_of([start.requires, site.final(block.requires)], site.given)
     arguments = {name: site.final(value) for name, value in block.arguments.items()}
     found = replace(start, row=block.family, arguments=arguments, requires=requires)
-    reason = f"This is the log density of a {block.family.name}, up to a constant"
+    reason = f"This is the {block.family.name} log density, up to a constant"
     last = site.step(reason, site.kernel, found.log_density, "=+c")
     steps = (
         replace(step, claim=replace(step.claim, conditions=for_identities(requires)))
@@ -95,8 +97,7 @@ def of_block(site: Site, block: Block | None) -> PlateConditional:
 
 def of_element(kernel: ElementKernel) -> PlateConditional:
     site, support = kernel.site, kernel.support()
-    start = _unnamed(site, kernel.log, support)
-    start = replace(start, derivation=(*start.derivation, *kernel.steps()))
+    start = _unnamed(site, kernel.log, support, kernel.steps())
     if kernel.extremes:
         scope = replace(kernel.others, variables=(support,))
         start = replace(start, extremes=tuple(kernel.extremes), scope=scope)
@@ -104,6 +105,8 @@ def of_element(kernel: ElementKernel) -> PlateConditional:
         return _enumerated(start, site)
     if kernel.is_entangled:
         return start
+    if both := outcomes(kernel):
+        return replace(start, row=BERNOULLI, arguments={"p": probability(*both)})
     found = from_log_kernel(start.log_kernel, support, kernel.others, start.data, start.derivation)
     if found.row is None:
         found = replace(found, log_kernel=start.log_kernel)

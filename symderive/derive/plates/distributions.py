@@ -168,7 +168,7 @@ class PlateConditional(Conditional):
         if self.family != "Bernoulli" or not self.arguments["p"].has(sympy.exp):
             return self.arguments
         on, off = (substitute(self.log_kernel, {self.support.element: at}) for at in (1, 0))
-        return {"logit": on - off}
+        return self.arguments if (on - off).has(sympy.zoo, sympy.nan) else {"logit": on - off}
 
     def to_dict(self) -> dict[str, Any]:
         plate = [axis.index.name for axis in self.plate]

@@ -131,17 +131,23 @@ class ElementKernel:
 
     def steps(self) -> list[Step]:
         site = self.site
+        first = site.first_step()
         if self.log == site.kernel:
-            return []
+            return [first]
         reason = f"Collect the coefficient of each function of {site.label}"
-        step = site.step(reason, site.kernel, self.log, "=+c")
         if self.cuts:
             reason = f"Turn the indicators into bounds on {site.label}, and collect the rest"
-            inside = replace(
-                site.given, variables=(site.declared if self.extremes else self.support(),)
-            )
-            step = Step(reason, replace(step.claim, scope=inside))
-        return [step]
+        steps = [first, site.step(reason, site.kernel, self.log, "=+c")]
+        if not self.cuts or self.extremes:
+            return steps
+        # Beyond the cuts the log is not finite, so the claims are made within them.
+        inside = replace(site.given, variables=(self.support(),))
+        return [
+            replace(step, claim=replace(step.claim, scope=inside))
+            if site.independent or step is not first
+            else step
+            for step in steps
+        ]
 
     def _by_cases(self) -> tuple[list[Summand], Expr]:
         site = self.site

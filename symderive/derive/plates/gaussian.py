@@ -9,7 +9,7 @@ import sympy
 from sympy import Add, Basic, Expr, KroneckerDelta, Mul, S, log, pi
 
 from symderive.calculus.symbolic.derivative import with_deltas
-from symderive.core.arrays import Axis, Det, Element, InverseEntry, LogDet, Tabulated, Total
+from symderive.core.arrays import Axis, Element, InverseEntry, LogDet, Tabulated, Total
 from symderive.core.contractions import (
     flattened,
     is_finite_sum,
@@ -18,7 +18,7 @@ from symderive.core.contractions import (
     split,
     symbols_in,
 )
-from symderive.core.definiteness import is_definite, is_square, when_definite
+from symderive.core.definiteness import is_definite, is_square, when_definite, when_invertible
 from symderive.core.matrices import (
     diagonal_of,
     inverse,
@@ -131,7 +131,7 @@ class Square:
             return found
         if any(factor and factor.is_direct for factor in map(self._factor, curved)):
             return S.true
-        return sympy.Gt(Det(self.precision), 0)
+        return when_invertible(self.precision, site.scope)
 
     @cached_property
     def _terms(self) -> list[Summand]:

@@ -28,6 +28,7 @@ from symderive.derive.plates.blocks import block_of
 from symderive.derive.plates.conditionals import of_block, of_element
 from symderive.derive.plates.distributions import PlateConditional
 from symderive.derive.plates.elements import Cut, ElementKernel, signed
+from symderive.derive.plates.exclusions import log_total, outcomes
 from symderive.derive.plates.reduction import (
     Blanket,
     Site,
@@ -125,6 +126,8 @@ def _of_element(site: Site) -> tuple[Mass, PlateConditional]:
         own = index_for(support.upper + 1, site.scope, names_in(kernel.log, element), "k")
         weight = exp_of(substitute(kernel.log, {element: own}))
         mass = Mass(log(Total(weight, own, support.lower, support.upper)))
+    elif both := outcomes(kernel):
+        mass = Mass(log_total(*both))
     else:
         mass = _by_cases(kernel, kernel.cuts, site.declared)
     return mass._replace(log=mass.log + kernel.constant), law

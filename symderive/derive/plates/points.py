@@ -15,6 +15,7 @@ from symderive.core.errors import InputError
 from symderive.core.printing import to_text
 from symderive.core.problem import Data
 from symderive.core.scope import Declaration, Scope
+from symderive.derive.ranks import is_about_rank, rank_holds
 from symderive.derive.values import check_point, missing_names, value_of
 
 _ROUND_OFF = 1e-9
@@ -33,10 +34,12 @@ class Point:
         for axis, at in chosen.items():
             # With the size in place too, the guards at the ends of the axis are settled.
             self.place[axis.size] = length = int(value_of(axis.size, scope, data, self.values))
+            labels = data.labels.get(axis.size, ())
+            if at in labels and not isinstance(at, int | np.integer):
+                at = self.place[axis.index] = labels.index(at)
             if not (isinstance(at, int | np.integer) and 0 <= at < length):
-                raise InputError(
-                    f"{axis.index} = {at!r} is not on its axis.", f"It runs from 0 to {length - 1}."
-                )
+                hint = f"It runs from 0 to {length - 1}" + ", or by its labels" * bool(labels)
+                raise InputError(f"{axis.index} = {at!r} is not on its axis.", f"{hint}.")
 
     def _whole(self, expr: Basic, axes: tuple[Axis, ...]) -> Any:
         if isinstance(expr, sympy.NDimArray):
@@ -82,8 +85,8 @@ class Point:
     def _holds(self, condition: Basic) -> bool:
         if condition is sympy.true:
             return True
-        if isinstance(condition, sympy.AppliedPredicate):
-            return bool((np.linalg.eigvalsh(self.value(condition.arguments[0])) > 0).all())
+        if is_about_rank(condition):
+            return bool(np.all(rank_holds(condition, self.value)))
         variable = self.scope.variables[0]
         event = (
             a for a in variable.axes if a not in self.plate and a.index in indices_in(condition)

@@ -21,7 +21,7 @@ from symderive.core.arrays import (
     symbol,
 )
 from symderive.core.claims import Claim, Step
-from symderive.core.contractions import symbols_in
+from symderive.core.contractions import is_finite_sum, symbols_in
 from symderive.core.errors import Unsupported
 from symderive.core.naming import guarded
 from symderive.core.printing import to_text
@@ -72,6 +72,13 @@ def for_identities(conditions: Basic) -> Basic:
     """Definiteness makes an integral converge. The algebra on the way holds without it."""
     parts = sympy.And.make_args(conditions)
     return sympy.And(*(each for each in parts if not isinstance(each, sympy.AppliedPredicate)))
+
+
+def _without_numbers(log: Expr) -> Expr:
+    """A log density without its terms such as log(2 pi), inside sums over whole plates too."""
+    if isinstance(log, Total) and all(s.is_positive for s in symbols_in(log.last - log.first)):
+        return log.with_body(_without_numbers(log.body)) if is_finite_sum(log) else log
+    return Add(*(_without_numbers(t) for t in log.args if symbols_in(t))) if log.is_Add else log
 
 
 class Blanket:
@@ -196,7 +203,7 @@ class Site:
         kernel = self.kernel
         if self.independent:
             reason += ": no term holds two of them" if self.plate else ""
-            return self.step(reason, log, Total.over(kernel, *self.plate), "=+c")
+            return self.step(reason, _without_numbers(log), Total.over(kernel, *self.plate), "=+c")
         element = self.declared.element
         if not self.declared.integer:
             return self.step(reason, Partial(log, element), Partial(kernel, element))

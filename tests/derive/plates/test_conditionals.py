@@ -199,3 +199,32 @@ def test_bound_data_need_not_be_given_again():
     found = sd.model(MODELS["Beta-binomial"]).given(k=[0, 9, 4], a=1, b=1).conditional("p")
     assert found.to_scipy().mean() == pytest.approx(np.array([1, 10, 5]) / 11)
     assert found.draw((6, 3), 0).shape == (6, 3)
+
+
+def test_arrays_written_out_stay_written_out(trial):
+    model = sd.model("""
+        over p[3] in simplex, b[2]
+        p ~ Dirichlet([4, 1, 2])
+        z[i] ~ Categorical(p)
+        b ~ MultivariateNormal([1, 0], covariance=[[3, 1], [1, 1]])
+        y ~ Normal(X @ b, sd=1)
+    """)
+    shares, weights = map(trial(model).check_conditional, "pb")
+    assert "[4, 1, 2] + " in str(shares)
+    assert "[[1/2, -1/2], [-1/2, 3/2]]" in str(weights)
+    assert r"\begin{bmatrix}" in weights.to_latex()
+    assert "provided" not in f"{shares}{weights}"
+    trial(model).check_marginal("p", "b")
+
+
+def test_censored_values_are_verified_within_their_bounds():
+    model = sd.model("over y[n]\ny[i] ~ Normal(m, sd=s)\nlog += sum_i(log(indicator(y[i] > c[i])))")
+    assert model.conditional("y").verify().holds
+
+
+def test_a_label_chooses_a_position():
+    model = sd.model("over r[J] > 0\nr[j] ~ Gamma(1, rate=1)\nk[i] ~ Poisson(r[ward[i]])")
+    found = model.given(k=[5, 0, 3], ward=["west", "east", "west"]).conditional("r")
+    assert found.to_scipy(j="west").mean() == pytest.approx(3)
+    with pytest.raises(sd.InputError, match="labels"):
+        found.to_scipy(j="north")
