@@ -12,7 +12,7 @@ from symderive.notation.statements import read_display
 
 _QUALITIES = re.compile(
     r"\s+(?:(?:is|are)\s+)?((?:(?:and|symmetric|positive|definite|negative|nonnegative|diagonal"
-    r"|orthogonal|random|independent|integer|constant|scalar|simplex)\b[\s-]*)+)(?:,|$)"
+    r"|orthogonal|random|independent|integer|constant|scalar)\b[\s-]*)+)(?:,|$)"
 )
 _COMMANDS = "|".join([*sorted(GREEK), "log", "ln", "exp", "sin", "cos", "tan", "in"])
 _BARE_COMMAND = re.compile(rf"(?<![\\A-Za-z])(?=(?:{_COMMANDS})(?![A-Za-z]))")

@@ -192,7 +192,7 @@ class Readings:
             if not value.bodies or value.bodies[-1][0] != "=" or value.passage is passage:
                 continue
             body = value.bodies[-1][1]
-            is_relevant = stems(value.target) | stems(body) <= reached
+            is_relevant = stems(value.target) | stems(body) <= reached | {"I"}
             is_own = value.target in (link.ignoring, link.lefts[0])
             is_own |= value.passage in facts.settled or isinstance(value.target, tree.Apply)
             if is_relevant and not is_own and not is_definable(value.target, body):

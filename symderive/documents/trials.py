@@ -26,7 +26,7 @@ from symderive.notation.printer import to_text
 from symderive.notation.tree import Node
 from symderive.reference.context import Assumption, Context, Shape
 
-_MISFIT = re.compile("conform|must be square|an array stands")
+_MISFIT = re.compile("shape|square|array")
 
 
 @dataclass(frozen=True)
