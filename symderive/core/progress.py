@@ -14,7 +14,8 @@ _QUIET_SECONDS = 0.7
 @contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[..., None]]:
     """Gives ``advance(amount=1)``, to be called from one thread."""
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+    watched = in_notebook or (sys.stderr is not None and sys.stderr.isatty())
     started, done = time.monotonic(), 0
     bar: Any = None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import sympy
 from sympy import Add, Basic, Expr, Mul, S
@@ -215,9 +216,15 @@ def _shares(task: Task, count: Expr) -> Basic:
     return Tabulated(task.at(task.lower + k) / task.stated, Axis(k, count))
 
 
+def _is_cut(task: Task) -> bool:
+    return task.lower is not -sympy.oo and (task.lower, task.upper) != (0, sympy.oo)
+
+
 def _transformed(task: Task, plain: Conditional) -> Conditional | None:
     """The conditional of a function of the variable that is a member of a family."""
-    for forward, backward, changed in substitutions(task, rising=True):
+    # Where sigma is bounded, sigma**2 has no family, and 1/sigma**2 is a truncated Gamma.
+    tried = chain(substitutions(task, rising=True), substitutions(task) if _is_cut(task) else ())
+    for forward, backward, changed in tried:
         changed = changed.of(_varying(changed))
         found = match(changed)
         if found is None or (plain.row is not None and found.family is plain.row):

@@ -33,7 +33,9 @@ def is_operator_word(word: str) -> bool:
 def is_one_name(letters: str, following: str) -> bool:
     """Whether italic letters are a word, such as `exp` or `loss`, and so no product."""
     if len(letters) == 2:
-        return letters == "ln" or (letters in ("tr", "KL", "Pr", "Ga", "IG") and following in ("(", "["))
+        return letters == "ln" or (
+            letters in ("tr", "KL", "Pr", "Ga", "IG") and following in ("(", "[")
+        )
     known = function_named(letters)
     if letters in _OPERATOR_WORDS or letters in _ACRONYMS or letters in GREEK:
         return True

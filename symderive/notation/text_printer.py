@@ -103,7 +103,10 @@ class TextPrinter:
             case tree.Listing(brackets, items):
                 return self.listing(brackets, items)
             case tree.Bars(body):
-                return self.bracketed("|", show(body, Binds.SUM), "|")
+                inside = show(body, Binds.SUM)
+                # Two bars in a row would be read as a norm's.
+                touches = inside.startswith("|") or inside.endswith("|")
+                return self.bracketed("|", f"({inside})" if touches else inside, "|")
         return ""
 
     def side(self, node: Node) -> str:

@@ -64,6 +64,13 @@ def draw_of(joint: Joint, variable: Declaration, found: Conditional) -> Draw:
         weight = substitute(found.log_kernel, {support.element: support.lower + axis.index})
         family, arguments = "Enumerated", (Tabulated(weight, axis), support.lower)
     backward = None if found.backward is None else found.inverse(variable.element)
+    if family == "TruncatedGamma":
+        # The loops take four numbers, so this family's shift is added to its draw afterwards.
+        arguments, shift, element = arguments[:4], arguments[4], variable.element
+        if shift != 0:
+            backward = substitute(
+                element if backward is None else backward, {element: element + shift}
+            )
     return Draw(variable, family, arguments, plate, _is_independent(found), backward)
 
 

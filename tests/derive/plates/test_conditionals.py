@@ -217,6 +217,14 @@ def test_arrays_written_out_stay_written_out(trial):
     trial(model).check_marginal("p", "b")
 
 
+def test_a_bounded_deviation_has_a_truncated_precision():
+    model = sd.model("over s\ns ~ Uniform(0, 2)\ny[i] ~ Normal(0, sd=s)").given(y=[1, -3, 2])
+    found = model.conditional("s").transformed
+    assert found.family == "TruncatedGamma"
+    # With t = 1/s^2 the density is exp(-7 t) above 1/4.
+    assert found.to_scipy().mean() == pytest.approx(1 / 4 + 1 / 7)
+
+
 def test_censored_values_are_verified_within_their_bounds():
     model = sd.model("over y[n]\ny[i] ~ Normal(m, sd=s)\nlog += sum_i(log(indicator(y[i] > c[i])))")
     assert model.conditional("y").verify().holds

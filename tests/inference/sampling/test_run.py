@@ -181,3 +181,11 @@ def test_missing_data_are_named():
 def test_a_partial_start_serves_exact_updates_and_labels(example):
     draws = example("mixture").sample(200, seed=1, start={"m": [4, -3]})
     assert draws["m"].mean(axis=(0, 1)) == pytest.approx([4, -3], abs=0.5)
+
+
+@pytest.mark.parametrize("start", [0, 3])
+def test_a_truncated_gamma_is_drawn_exactly(start):
+    density = sd.Density(f"(x - {start})^2 exp(-x)", f"{start} < x < {start + 2}")
+    draws = density.sample(4000, seed=1, method="gibbs")
+    assert "TruncatedGamma" in str(draws.plan)
+    assert draws["x"].mean() == pytest.approx(float(density.mean("x")), abs=0.015)
