@@ -11,7 +11,13 @@ from typing import Any
 import sympy
 
 from symderive.api.claim_context import claim_context
-from symderive.api.claim_spellings import joined_names, split, with_subscripts, with_transposes
+from symderive.api.claim_spellings import (
+    joined_names,
+    split,
+    transposes_apart,
+    with_subscripts,
+    with_transposes,
+)
 from symderive.checker.decide import decide
 from symderive.checker.verdict import Verdict
 from symderive.core.errors import InputError
@@ -66,7 +72,8 @@ def check(
     """
     if isinstance(claim, str):
         source, syntax = claim, syntax or syntax_of(claim)
-        chains = readings(claim, syntax)
+        spaced = transposes_apart(claim, f"{where} {define}") if syntax == "text" else claim
+        chains = readings(spaced, syntax)
     elif isinstance(claim, sympy.core.relational.Relational):
         source, syntax, chains = "", "latex", (from_sympy(claim),)
     else:

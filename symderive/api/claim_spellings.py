@@ -34,6 +34,16 @@ def with_subscripts(node: Node) -> Node:
     return tree.rebuild(node, with_subscripts)
 
 
+def transposes_apart(claim: str, stated: str) -> str:
+    """x^Ty and (a + b)^T(a + b) with their transposes marked, and every offset kept."""
+
+    def marked(raised: re.Match[str]) -> str:
+        is_a_name = re.search(rf"(?<!\^)\b(T|T{raised[1]})\b", f"{claim} {stated}")
+        return raised[0] if is_a_name or f"T{raised[1]}" in GREEK else "ᵀ "
+
+    return re.sub(r"(?<!\be)(?<!\d)\^T(?=\(|([A-Za-z]{1,3})\b)", marked, claim)
+
+
 def with_transposes(node: Node) -> Node:
     """A raised T as a transpose, if T is written nowhere else."""
 

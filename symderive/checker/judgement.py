@@ -14,6 +14,7 @@ from symderive.reference import terms
 from symderive.reference.balls import BITS, NoValue, OutOfWork, Unreadable, precision
 from symderive.reference.budget import OUT_OF_WORK, budget, current_budget
 from symderive.reference.model import Model
+from symderive.reference.shapes import is_capital
 
 Reading = Callable[[frozenset[str]], Model]
 Judge = Callable[[Model], Verdict]
@@ -53,6 +54,10 @@ def _under(read: Reading, judge: Judge, flips: frozenset[str]) -> tuple[Verdict,
     current_budget().left -= model.cost
     try:
         verdict = Verdict("undecided", _MISFIT) if _has_collapsed(model) else judge(model)
+        if verdict.holds and _has_thin_matrix(model):
+            verdict = Verdict(
+                "undecided", "it holds only if a capital is a vector: state its shape"
+            )
     except (Unreadable, OutOfWork, NoValue) as obstacle:
         verdict = Verdict("undecided", str(obstacle))
     except RecursionError:
@@ -75,6 +80,15 @@ def _has_collapsed(model: Model) -> bool:
     return (
         any(name in model.guessed for name, _ in model.shapes.collapsed) if model.shapes else False
     )
+
+
+def _has_thin_matrix(model: Model) -> bool:
+    """Whether a capital fits only as a vector, as it does beside a dropped transpose."""
+    if model.shapes is None or "chance" in model.ops:
+        return False
+    guessed = [(name, 0) for name in model.guessed if (name, 0) in model.shapes.arrays]
+    thin = [slot[0] for slot in guessed if terms.ONE in (model.sizes(slot) or ())]
+    return any(map(is_capital, thin)) and not all(map(is_capital, thin))
 
 
 def _written(model: Model, names: frozenset[str]) -> frozenset[str]:
