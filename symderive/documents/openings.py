@@ -217,11 +217,26 @@ def _is_meant_as_identity(link: Link, found: Finding) -> bool:
     length = sum(map(size, sides))
     if link.passage.cue & Cue.IDENTITY or (found.repair and length >= _TELLING_SIZE):
         return True
+    if any(_is_opened(*pair) for pair in (sides, sides[::-1])):
+        return True
     is_square_completed = any(
         _has_completed_square(one) and isinstance(other, tree.Sum)
         for one, other in (sides, sides[::-1])
     )
     return is_square_completed and length >= 2 * _TELLING_SIZE
+
+
+def _is_opened(closed: Node, other: Node) -> bool:
+    """Whether `other` applies to a term what `closed` applies to a bracket: (a + b)² and a²."""
+    if not isinstance(closed, tree.Power | tree.Call | tree.Quotient):
+        return False
+    return any(
+        replaced(closed, {bracket: term}) in parts(other)
+        for bracket in tree.children(closed)
+        if isinstance(bracket, tree.Sum | tree.Product)
+        for term in tree.children(bracket)
+        if not is_constant(term)
+    )
 
 
 def _has_completed_square(side: Node) -> bool:
