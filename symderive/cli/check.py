@@ -56,10 +56,10 @@ def _laid_out(reports: list[Report], options: Namespace) -> str:
 
 
 def check(options: Namespace) -> int:
-    files = find_documents(options.paths)
-    refuse_overwriting(options.output, files)
-    with _pool(files, options.jobs) as pool, progress("Checking", len(files)) as advance:
-        outcomes = check_each(files, options.root, pool, advance)
+    files = find_documents(options.paths, options.root)
+    refuse_overwriting(options.output, list(files))
+    with _pool(list(files), options.jobs) as pool, progress("Checking", len(files)) as advance:
+        outcomes = check_each(files, pool, advance)
     reports = [each for each in outcomes if isinstance(each, Report)]
     refusals = [each for each in outcomes if isinstance(each, InputError)]
     if reports and not (refusals and options.output):

@@ -52,3 +52,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_reports(folder):
         reports = sd.check_documents(folder, executor=executor)
     assert killed.is_set()
     assert reports == sd.check_documents(folder)
+
+
+def test_an_input_may_reach_across_the_folder_that_was_named(tmp_path):
+    (tmp_path / "week").mkdir()
+    (tmp_path / "macros.tex").write_text(r"\newcommand{\two}{2}")
+    (tmp_path / "week" / "one.tex").write_text(r"\input{../macros} \[ 1 + 1 = \two \]")
+    assert [step.status for step in sd.check_documents(tmp_path)[1].steps] == ["proved"]

@@ -33,7 +33,8 @@ def read_document(path: str | PathLike[str], root: str | PathLike[str] | None = 
         raise InputError("This kind of file is not read.", hint, path=str(path))
     text = read_text(path)
     if suffix == ".tex":
-        return _TexProject(path, Path(root) if root else _repository(path)).read(text, (path,))
+        reach = Path(root) if root else enclosing_repository(path) or path.resolve().parent
+        return _TexProject(path, reach).read(text, (path,))
     if suffix == ".ipynb":
         return _markdown(_cells(text, path), path)
     return _markdown([(None, text)], path)
@@ -66,9 +67,8 @@ def _cells(text: str, path: Path) -> list[tuple[int | None, str]]:
     raise InputError(cause, "Open it in Jupyter and save it again.", path=str(path))
 
 
-def _repository(path: Path) -> Path:
-    folders = path.resolve().parents
-    return next((folder for folder in folders if (folder / ".git").exists()), folders[0])
+def enclosing_repository(path: Path) -> Path | None:
+    return next((each for each in path.resolve().parents if (each / ".git").exists()), None)
 
 
 class _TexProject:
