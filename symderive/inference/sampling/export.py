@@ -138,9 +138,7 @@ class _Module:
         terms = [
             each for each in Add.make_args(joint.log.expr) if variable.symbol in symbols_in(each)
         ]
-        yield from _comment(
-            f"{name} has no exact draw here. Up to a constant, its log density is"
-        )
+        yield from _comment(f"{name} has no exact draw here. Up to a constant, its log density is")
         yield from _comment(to_text(Add(*terms), joint.scope))
         for each in joint.scope:
             terms += [
