@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -72,8 +73,9 @@ def claim_context(
 
 
 def _declared(where: str) -> Context:
-    shapes, conditions, laws, independent = {}, [], [], []
-    integers, random = set(), set()
+    shapes, conditions, laws = {}, [], []
+    independent: list[frozenset[str]] = []
+    integers, random = set[str](), set[str]()
     for written in _declarations(where, independent):
         if written.condition is not None:
             match condition := with_transposes(with_subscripts(written.condition)):
@@ -158,7 +160,7 @@ def _defined(target: Node, value: Any) -> Context:
         return Context(
             definitions=(Definition(target, with_transposes(with_subscripts(parse(value)))),)
         )
-    if isinstance(value, Real) and not isinstance(value, sympy.Basic) and abs(value) < float("inf"):
+    if isinstance(value, Real) and not isinstance(value, sympy.Basic) and math.isfinite(value):
         return Context(definitions=(Definition(target, number(Fraction(str(value)))),))
     if not isinstance(value, sympy.Basic | sympy.MatrixBase):
         hint = "Give text, a number, SymPy, a Formula or a Density."

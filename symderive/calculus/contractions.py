@@ -46,7 +46,8 @@ def _contracted(body: Node, axis: Axis) -> Node:
 
 def _factors(body: Node) -> list[Node]:
     """A product's factors, opening only those that are as wide as the whole."""
-    found, stack = [], [body]
+    found: list[Node] = []
+    stack = [body]
     while stack:
         node = stack.pop()
         opened = node.axes == body.axes and len(found) + len(stack) < _MOST_FACTORS

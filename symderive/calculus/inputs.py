@@ -17,7 +17,7 @@ from symderive.core.scope import Scope
 class IndexCheck(NamedTuple):
     """An index that depends on the data alone, to be checked once they are known."""
 
-    index: Node
+    position: Node
     length: Node
     element: Element
 
@@ -75,7 +75,7 @@ def within(position: Node, length: Node) -> Node:
 
 def _names_used_as_indices(expr: Basic) -> set[str]:
     names = set()
-    stack = []
+    stack: list[Basic] = []
     for part in parts(expr):
         if isinstance(part, Element):
             stack += part.indices

@@ -301,7 +301,7 @@ class _Lowering:
             node = substitute(node, {axis: graph.make("argmax", (graph.real(node) * way,), axis)})
         return node
 
-    def _tabulated(self, axes: Iterable[arrays.Axis], place: _Place) -> Step[_Place]:
+    def _tabulated(self, axes: Iterable[tuple[Symbol, Expr]], place: _Place) -> Step[_Place]:
         for index, size in axes:
             place = yield from self._inside(index, sympy.S.Zero, size - 1, place)
         return place
@@ -311,7 +311,7 @@ class _Lowering:
         if (values := ranges.unrolled(expr)) is not None:
             terms = [arrays.substitute(expr.body, {expr.index: value}) for value in values]
             return (yield (sympy.Add if is_sum else sympy.Mul)(*terms), place)
-        inner = yield from self._inside(*expr.args[1:], place)
+        inner = yield from self._inside(expr.index, expr.first, expr.last, place)
         axis = inner.axes[-1]
         (body,) = yield from self._reals([expr.body], inner)
         if inner.mask is not place.mask:
@@ -327,7 +327,7 @@ class _Lowering:
                 terms.append((yield from self._reals(term.operands, place)))
             return of_exponentials(expr.kind, terms, None)
         (total,) = expr.terms
-        inner = yield from self._inside(*total.args[1:], place)
+        inner = yield from self._inside(total.index, total.first, total.last, place)
         weight, exponent = yield from self._reals(total.body.operands, inner)
         if inner.mask is not place.mask:
             weight = graph.guarded(weight, inner.mask)

@@ -144,7 +144,7 @@ class Bound:
                 raise InputError(f"{array.name} has shape {shape}, and the formula needs {wanted}.")
 
     def _check_index(self, check: IndexCheck) -> None:
-        index, length = check.index, self.length(check.length)
+        index, length = check.position, self.length(check.length)
         found = np.asarray(
             self.evaluate(index, in_order(index.axes)) if index.axes else self.length(index)
         )
