@@ -102,11 +102,11 @@ class TextPrinter:
                 return show(head, Binds.POWER) + self.arguments(bracket, inside)
             case tree.Listing(brackets, items):
                 return self.listing(brackets, items)
+            case tree.Bars(tree.Bars() as body):
+                # Without brackets this would be read as a norm.
+                return self.bracketed("|", f"({show(body, Binds.SUM)})", "|")
             case tree.Bars(body):
-                inside = show(body, Binds.SUM)
-                # Two bars in a row would be read as a norm's.
-                touches = inside.startswith("|") or inside.endswith("|")
-                return self.bracketed("|", f"({inside})" if touches else inside, "|")
+                return self.bracketed("|", show(body, Binds.SUM), "|")
         return ""
 
     def side(self, node: Node) -> str:
