@@ -72,7 +72,7 @@ def _helpers(xp: str, real: str, whole: str, inverse: str, **words: str) -> dict
 _NUMPY_STACK = """
 def _stack(batch, shape, entries):
     if not batch:
-        return np.array(entries).reshape(shape)
+        return np.array(entries, np.float64).reshape(shape)
     out = np.empty((len(entries), *batch))
     for at, entry in enumerate(entries):
         out[at] = entry
