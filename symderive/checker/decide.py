@@ -11,6 +11,7 @@ from symderive.checker import orders
 from symderive.checker.comparison import Test, equal, finite_sides, ordered, up_to_constant
 from symderive.checker.judgement import conclusion, over_readings, tried
 from symderive.checker.proof import is_identity
+from symderive.checker.ranges import unless_sets_differ
 from symderive.checker.trial import Plan
 from symderive.checker.verdict import Verdict
 from symderive.checker.witness import witness
@@ -60,7 +61,7 @@ def decide(left: Node, relation: str, right: Node, context: Context, work: int =
     verdict = over_readings(
         lambda flips: Model((left, right), context, flips, variate), judge, work
     )
-    if verdict.holds:
+    if (verdict := unless_sets_differ(verdict, left, right)).holds:
         return verdict
     return replace(verdict, reading=f"{to_text(left)} {relation} {to_text(right)}")
 

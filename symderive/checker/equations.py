@@ -7,8 +7,10 @@ from dataclasses import replace
 from symderive.checker.comparison import Finding, Test, agree, equal, finite_sides, ordered
 from symderive.checker.decide import WORK
 from symderive.checker.judgement import conclusion, over_readings, tried
+from symderive.checker.ranges import unless_sets_differ
 from symderive.checker.trial import Plan
 from symderive.checker.verdict import Verdict
+from symderive.notation import tree
 from symderive.notation.printer import to_text
 from symderive.notation.tree import Node
 from symderive.reference import matrices
@@ -40,6 +42,7 @@ def same_solutions(
         return Verdict("undecided", f"a rewrite from {signs[0]} to {signs[1]} is not checked")
 
     verdict = over_readings(lambda flips: Model(sides, context, flips), judge, work)
+    verdict = unless_sets_differ(verdict, tree.Listing("", sides[:2]), tree.Listing("", sides[2:]))
     if verdict.holds:
         return verdict
     before, after = (f"{to_text(a)} {sign} {to_text(b)}" for a, sign, b in (first, second))
