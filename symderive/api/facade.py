@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar
+from typing import Any, Generic, Self, TypeAlias, TypeVar
 
 import sympy
 from sympy import Basic
 
-from symderive.core.display import Block, Described, Math, Steps, conditions_block, math
+from symderive.core.display import Block, Math, Steps, conditions_block, math
 from symderive.core.names import canonical
 from symderive.core.printing import to_plain, to_text
 from symderive.core.problem import Joint, Problem
 from symderive.core.scope import Declaration, Scope
-
-if TYPE_CHECKING:
-    from symderive.checker.verdict import Verdict
+from symderive.derive.results import Verifiable
 
 Subject = TypeVar("Subject", Problem, Joint)
 Names: TypeAlias = str | Basic | Sequence[Any]
 
 
-class Facade(Described, Generic[Subject]):
+class Facade(Verifiable, Generic[Subject]):
     _subject: Subject
 
     @classmethod
@@ -91,12 +89,6 @@ class Facade(Described, Generic[Subject]):
     def steps(self) -> Steps:
         """The derivation so far. It prints, and exports with ``to_latex`` or ``to_markdown``."""
         return Steps(self._subject.steps)
-
-    def verify(self) -> Verdict:
-        """Ask the independent checker whether every step holds."""
-        from symderive.checker.verify import verify
-
-        return verify(self._subject.steps)
 
     def given(self, *tables: Any, **values: Any) -> Self:
         """This with values bound to names. Binding a variable holds it fixed.

@@ -12,15 +12,15 @@ from sympy import Basic, Expr
 from symderive.api.facade import Facade, Names, listed
 from symderive.core.arrays import Element, Tabulated
 from symderive.core.claims import Claim, Step
-from symderive.core.display import Block, Described, Math, Steps, math
+from symderive.core.display import Block, Math, Steps, math
 from symderive.core.errors import InputError
 from symderive.core.names import canonical
 from symderive.core.problem import Problem
+from symderive.derive.results import Verifiable
 from symderive.notation.meaning.formulas import read_formula, read_within
 from symderive.notation.meaning.symbols import Declared
 
 if TYPE_CHECKING:
-    from symderive.checker.verdict import Verdict
     from symderive.codegen.kernel import Kernel
     from symderive.derive.squares import CompletedSquare
 
@@ -152,7 +152,7 @@ class Formula(Facade[Problem]):
         return self._scope.variable(written).symbol
 
 
-class Blocks(Described, Mapping[Any, Formula]):
+class Blocks(Verifiable, Mapping[Any, Formula]):
     """Derivatives by several variables that include an array: a Formula by name, or by pair."""
 
     def __init__(self, problems: Mapping[Any, Problem]) -> None:
@@ -171,12 +171,6 @@ class Blocks(Described, Mapping[Any, Formula]):
     @property
     def steps(self) -> Steps:
         return Steps(dict.fromkeys(step for each in self.values() for step in each.steps))
-
-    def verify(self) -> Verdict:
-        """Ask the independent checker whether every step holds."""
-        from symderive.checker.verify import verify
-
-        return verify(self.steps)
 
     def describe(self) -> list[Block]:
         blocks: list[Block] = []

@@ -15,7 +15,21 @@ if TYPE_CHECKING:
     from symderive.checker.verdict import Verdict
 
 
-class Derived(Described):
+class Verifiable(Described):
+    """A result whose `steps` the checker can test."""
+
+    @property
+    def steps(self) -> Steps:
+        raise NotImplementedError
+
+    def verify(self) -> Verdict:
+        """Ask the independent checker whether every step holds."""
+        from symderive.checker.verify import verify
+
+        return verify(self.steps)
+
+
+class Derived(Verifiable):
     """A result that `derivation` led to, and that holds in `scope` where `requires` does."""
 
     scope: Scope
@@ -31,9 +45,3 @@ class Derived(Described):
     def conditions(self) -> Basic:
         """A SymPy Boolean: what the result needs beyond the declarations."""
         return to_plain(self.requires, self.scope)
-
-    def verify(self) -> Verdict:
-        """Ask the independent checker about every step."""
-        from symderive.checker.verify import verify
-
-        return verify(self.steps)

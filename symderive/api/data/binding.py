@@ -58,6 +58,7 @@ class _Binding:
         self.values, self.sizes = dict(data.values), dict(data.sizes)
         self.labels = dict(data.labels)
         self.measured_by: dict[Basic, str] = {}
+        self.first_seen: dict[Expr, Labels] = {}
         self.index_arrays = index_arrays(uses)
         ends = (end for each in scope for end in (each.lower, each.upper))
         mentioned = symbols_in(sympy.Tuple(subject.expr, *ends))

@@ -1,4 +1,4 @@
-"""The value of a syntax tree: a SymPy expression over indices."""
+"""What names and their indices stand for while a syntax tree is read."""
 
 from __future__ import annotations
 
